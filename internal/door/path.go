@@ -1,0 +1,27 @@
+package door
+
+import (
+	"path"
+	"strings"
+)
+
+// CleanPath gives the one spelling of a decoded path: in lower case, without
+// ;parameters, dot segments, doubled slashes or a trailing slash. A backslash
+// counts as a slash, as it does for some servers.
+func CleanPath(decoded string) string {
+	p := strings.ToLower(decoded)
+	if strings.IndexByte(p, '\\') >= 0 {
+		p = strings.ReplaceAll(p, `\`, "/")
+	}
+	if strings.IndexByte(p, ';') >= 0 {
+		segments := strings.Split(p, "/")
+		for i, s := range segments {
+			segments[i], _, _ = strings.Cut(s, ";")
+		}
+		p = strings.Join(segments, "/")
+	}
+	if !strings.HasPrefix(p, "/") {
+		p = "/" + p
+	}
+	return path.Clean(p)
+}
