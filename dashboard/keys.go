@@ -1,0 +1,135 @@
+package dashboard
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/door"
+)
+
+const (
+	maxQuestion = 64 << 10
+	maxNames    = 20 // of rules, in an error
+)
+
+func (h *handler) peek(r *http.Request) (admin.Answer, error) {
+	_, a, err := h.find(r)
+	return a, err
+}
+
+// reset clears the key under every plan, since plans with different periods
+// keep separate state.
+func (h *handler) reset(r *http.Request) (admin.Answer, error) {
+	rule, a, err := h.find(r)
+	if err != nil {
+		return a, err
+	}
+	for _, p := range rule.plans(a.Key) {
+		if err := p.limiter.Reset(r.Context(), a.Key); err != nil {
+			return a, storeError("reset", err)
+		}
+	}
+	if a.InUse { // any other text may be a mistyped secret
+		h.logger.Info("key reset", "rule", a.Rule, "key", a.Key, "by", r.RemoteAddr)
+	}
+	return a, nil
+}
+
+// find returns the rule that r asks about, and its key's state.
+func (h *handler) find(r *http.Request) (*Rule, admin.Answer, error) {
+	q, err := readQuestion(r)
+	if err != nil {
+		return nil, admin.Answer{}, err
+	}
+	rule, err := h.rule(q.Rule)
+	if err != nil {
+		return nil, admin.Answer{}, err
+	}
+	keys := []string{q.Key + string(q.Ref)}
+	if q.Key != "" && rule.Keys != nil {
+		keys = rule.Keys(q.Key)
+	}
+	if len(keys) == 0 {
+		return nil, admin.Answer{}, badRequest("That is not a key of rule %q, which is keyed by %s.", rule.Name, rule.KeyedBy)
+	}
+	var first admin.Answer
+	for i, key := range keys {
+		a, err := rule.peek(r.Context(), key)
+		if err != nil || a.InUse {
+			return rule, a, err
+		}
+		if i == 0 {
+			first = a
+		}
+	}
+	return rule, first, nil
+}
+
+func readQuestion(r *http.Request) (q admin.Question, err error) {
+	dec := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxQuestion))
+	dec.DisallowUnknownFields()
+	err = dec.Decode(&q)
+	if _, tooLong := errors.AsType[*http.MaxBytesError](err); tooLong {
+		return q, &door.RequestError{Status: http.StatusRequestEntityTooLarge, Detail: "The body is longer than 64 KiB."}
+	}
+	switch {
+	case err != nil:
+		return q, badRequest(`The body must be JSON such as {"rule":"login","key":"192.0.2.1"}: %v.`, err)
+	case (q.Key == "") == (len(q.Ref) == 0):
+		return q, badRequest(`Give either "key" or "ref".`)
+	default:
+		return q, nil
+	}
+}
+
+func (h *handler) rule(name string) (*Rule, error) {
+	rules := h.rules()
+	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Name == name }); i >= 0 {
+		return &rules[i], nil
+	}
+	var names []string
+	for _, r := range rules[:min(len(rules), maxNames)] {
+		names = append(names, r.Name)
+	}
+	if len(rules) > maxNames {
+		names = append(names, fmt.Sprintf("and %d more", len(rules)-maxNames))
+	}
+	// The name is not repeated: it may be a key that was given in its place.
+	return nil, badRequest("No rule has that name. The rules are: %s.", strings.Join(names, ", "))
+}
+
+func (r *Rule) peek(ctx context.Context, key string) (admin.Answer, error) {
+	a := admin.Answer{Rule: r.Name, Key: key, Ref: []byte(key), Shadow: r.Shadow}
+	for _, p := range r.plans(key) {
+		d, err := p.limiter.Peek(ctx, key)
+		if err != nil {
+			return a, storeError("read", err)
+		}
+		limit := p.limiter.Limit()
+		s := admin.State{
+			Plan: p.name, Limit: limit.String(), Unlimited: limit.Unlimited,
+			Allowed: d.Allowed, LockedOut: d.LockedOut, Degraded: d.Degraded,
+			RetryAfter: d.RetryAfter.Seconds(), ResetAfter: d.ResetAfter.Seconds(),
+		}
+		if !limit.Unlimited {
+			s.Capacity, s.Remaining = d.Limit, d.Remaining
+		}
+		a.InUse = a.InUse || d.LockedOut || d.Remaining < d.Limit
+		a.Limits = append(a.Limits, s)
+	}
+	return a, nil
+}
+
+func badRequest(format string, args ...any) error {
+	return &door.RequestError{Status: http.StatusBadRequest, Detail: fmt.Sprintf(format, args...)}
+}
+
+func storeError(verb string, err error) error {
+	return &door.RequestError{Status: http.StatusServiceUnavailable, Detail: fmt.Sprintf("The store could not %s the key: %v.", verb, err)}
+}

@@ -1,0 +1,69 @@
+package promlimit
+
+import (
+	"slices"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/health"
+)
+
+var storeSeries = []struct {
+	desc  *prometheus.Desc
+	kind  prometheus.ValueType
+	value func(health.Store) int64
+}{
+	{
+		prometheus.NewDesc("weir_store_degraded", "1 while Redis is out of reach, otherwise 0.", nil, nil),
+		prometheus.GaugeValue, func(s health.Store) int64 {
+			if s.Down {
+				return 1
+			}
+			return 0
+		},
+	},
+	{
+		prometheus.NewDesc("weir_store_errors_total", "Calls to Redis that failed.", nil, nil),
+		prometheus.CounterValue, func(s health.Store) int64 { return s.Errors },
+	},
+	{
+		prometheus.NewDesc("weir_keys", "Keys held in this process's memory.", nil, nil),
+		prometheus.GaugeValue, func(s health.Store) int64 { return s.Keys },
+	},
+	{
+		prometheus.NewDesc("weir_keys_bytes", "Memory that those keys take.", nil, nil),
+		prometheus.GaugeValue, func(s health.Store) int64 { return s.Bytes },
+	},
+	{
+		prometheus.NewDesc("weir_evictions_total", "Keys dropped with some use, for want of memory.", nil, nil),
+		prometheus.CounterValue, func(s health.Store) int64 { return s.Evictions },
+	},
+	{
+		prometheus.NewDesc("weir_overflows_total", "Decisions made on a shared bucket, because no key could be dropped.", nil, nil),
+		prometheus.CounterValue, func(s health.Store) int64 { return s.Overflows },
+	},
+}
+
+// WatchStore adds a store's keys, evictions, errors and outages to the metrics.
+// Several stores are summed, each once however often it is given.
+func (m *Metrics) WatchStore(store weir.Store) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !slices.Contains(m.stores, store) {
+		m.stores = append(m.stores, store)
+	}
+}
+
+func (m *Metrics) collectStores(ch chan<- prometheus.Metric) {
+	m.mu.Lock()
+	stores := m.stores
+	m.mu.Unlock()
+	if len(stores) == 0 {
+		return
+	}
+	sum := health.Of(stores)
+	for _, s := range storeSeries {
+		ch <- prometheus.MustNewConstMetric(s.desc, s.kind, float64(s.value(sum)))
+	}
+}
