@@ -22,6 +22,7 @@ import (
 // Middleware returns middleware that applies limiter to each request.
 func Middleware(limiter *weir.Limiter, opts ...Option) func(http.Handler) http.Handler {
 	m := &middleware{clients: clientip.Resolver{Setting: "httplimit.TrustedProxies"}}
+	m.rules.Address = func(r *http.Request) string { return m.clients.Resolve(r.RemoteAddr, r.Header).Key }
 	m.add(limiter, opts)
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(w, r, next) })
@@ -29,83 +30,30 @@ func Middleware(limiter *weir.Limiter, opts ...Option) func(http.Handler) http.H
 }
 
 type middleware struct {
-	rules   []*rule
+	rules   door.Rules[*http.Request]
 	clients clientip.Resolver
-	skip    []func(*http.Request) bool
 	denied  door.DeniedFunc
 }
 
-// rule is one limiter, and how a request is put to it.
-type rule struct {
-	limiter     *weir.Limiter
-	key         func(*http.Request) (string, error) // nil for the address; "" for none given
-	when        func(*http.Request) bool
-	cost        func(*http.Request) int64
-	limit       func(*http.Request) weir.Limit
-	countStatus []int
-	shadow      bool
-}
+type rule = door.Rule[*http.Request]
 
 func (m *middleware) add(limiter *weir.Limiter, opts []Option) {
-	if limiter == nil {
-		panic("httplimit: the limiter is nil")
-	}
-	l := &rule{limiter: limiter}
-	m.rules = append(m.rules, l)
+	l := m.rules.Add(limiter)
 	for _, opt := range opts {
 		opt(m, l)
 	}
 }
 
 func (m *middleware) serve(w http.ResponseWriter, r *http.Request, next http.Handler) {
-	for _, skip := range m.skip {
-		if skip(r) {
-			next.ServeHTTP(w, r)
-			return
-		}
-	}
+	// The usual few checks stay on the stack.
 	var (
 		checks   [4]weir.Check
 		statuses [4][]int
 	)
-	q := door.Request{Checks: checks[:0], CountStatus: statuses[:0]}
-	for _, l := range m.rules {
-		if l.when != nil && !l.when(r) {
-			continue
-		}
-		q.Checks, q.CountStatus = append(q.Checks, weir.Check{}), append(q.CountStatus, l.countStatus)
-		last := len(q.Checks) - 1
-		switch err := l.fill(&q.Checks[last], r, &m.clients); {
-		case err == nil:
-		case l.shadow:
-			q.Checks, q.CountStatus = q.Checks[:last], q.CountStatus[:last]
-		default:
-			door.Fail(w, err)
-			return
-		}
+	q, err := m.rules.Append(door.Request{Checks: checks[:0], CountStatus: statuses[:0]}, r)
+	if err != nil {
+		door.Fail(w, err)
+		return
 	}
 	q.Serve(w, r, next, m.denied)
-}
-
-func (l *rule) fill(c *weir.Check, r *http.Request, clients *clientip.Resolver) (err error) {
-	c.Limiter, c.Shadow, c.Reserve = l.limiter, l.shadow, l.countStatus != nil
-	if l.key == nil {
-		c.Key = clients.Resolve(r.RemoteAddr, r.Header).Key
-	} else if c.Key, err = l.key(r); err != nil {
-		return err
-	} else if c.Key == "" {
-		c.Key = door.AddressKey(clients.Resolve(r.RemoteAddr, r.Header).Key)
-	}
-	if l.cost != nil {
-		if c.Cost = l.cost(r); c.Cost < 0 {
-			return &door.RequestError{Status: http.StatusBadRequest, Detail: "The cost of this request is negative or unknown."}
-		}
-		c.Free = c.Cost == 0
-	}
-	if l.limit != nil {
-		if c.Limiter, err = l.limiter.With(l.limit(r)); err != nil {
-			return &door.RequestError{Status: http.StatusInternalServerError, Detail: err.Error()}
-		}
-	}
-	return nil
 }

@@ -3,9 +3,9 @@ package httplimit
 import (
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/door"
 )
 
@@ -20,12 +20,15 @@ func And(limiter *weir.Limiter, opts ...Option) Option {
 	return func(m *middleware, _ *rule) { m.add(limiter, opts) }
 }
 
-// KeyBy keys the limit by what key returns, such as the signed-in user. The key
-// is stored as it is; use [weir.Key] to join several parts. A request for which
-// it is empty is keyed by "ip:" and its address, apart from all real keys.
+// KeyBy keys the limit by what key returns, such as the signed-in user. Use
+// [weir.Key] to join several parts.
+//
+// A request for which it is empty is keyed by "ip:" and its address. A value is
+// its own key, for Peek and Reset, unless it is longer than 128 bytes or begins
+// with "ip:" or "id:". Then the key is [weir.SecretKey] of it.
 func KeyBy(key func(*http.Request) string) Option {
 	return func(_ *middleware, l *rule) {
-		l.key = func(r *http.Request) (string, error) { return door.ValueKey(key(r)), nil }
+		l.Key = func(r *http.Request) (string, error) { return door.ValueKey(key(r)), nil }
 	}
 }
 
@@ -38,13 +41,7 @@ func KeyByHeader(name string) Option {
 	name = http.CanonicalHeaderKey(name)
 	what := "The header " + name
 	return func(_ *middleware, l *rule) {
-		l.key = func(r *http.Request) (string, error) {
-			value, err := door.Single(what, r.Header[name])
-			if value == "" {
-				return "", err
-			}
-			return weir.SecretKey(value), nil
-		}
+		l.Key = func(r *http.Request) (string, error) { return door.HeaderKey(what, r.Header[name]) }
 	}
 }
 
@@ -65,34 +62,45 @@ func Endpoint(r *http.Request) string {
 
 // When applies the limit only to the requests that match.
 func When(match func(*http.Request) bool) Option {
-	return func(_ *middleware, l *rule) { l.when = match }
+	return func(_ *middleware, l *rule) { l.When = match }
 }
 
 // Cost says what a request spends, instead of 1. A negative cost, such as an
 // unknown ContentLength, is answered with 400.
 func Cost(cost func(*http.Request) int64) Option {
-	return func(_ *middleware, l *rule) { l.cost = cost }
+	return func(_ *middleware, l *rule) { l.Cost = cost }
 }
 
 // Limit chooses the limit for each request, as [weir.Limiter.With] does. An
 // invalid one is answered with 500.
 func Limit(limit func(*http.Request) weir.Limit) Option {
-	return func(_ *middleware, l *rule) { l.limit = limit }
+	return func(_ *middleware, l *rule) { l.Limit = limit }
 }
 
 // CountStatus charges only responses with these statuses, such as failed
 // logins. The cost is taken first and returned on any other status, so parallel
 // guesses cannot pass the limit. A request that is abandoned stays charged.
+//
+// It panics without a status, on one that is not from 100 to 599, and on a
+// concurrency limit.
 func CountStatus(statuses ...int) Option {
-	return func(_ *middleware, l *rule) { l.countStatus = statuses }
+	if len(statuses) == 0 || slices.Min(statuses) < 100 || slices.Max(statuses) > 599 {
+		panic(fmt.Sprintf("httplimit.CountStatus: %v is not a list of HTTP statuses", statuses))
+	}
+	return func(_ *middleware, l *rule) {
+		if l.Limiter.Limit().Algorithm == weir.Concurrency {
+			panic("httplimit.CountStatus: a concurrency limit counts requests before they have a status")
+		}
+		l.CountStatus = slices.Clone(statuses)
+	}
 }
 
 // Shadow makes the limit count and tell its observers, but never deny.
-func Shadow() Option { return func(_ *middleware, l *rule) { l.shadow = true } }
+func Shadow() Option { return func(_ *middleware, l *rule) { l.Shadow = true } }
 
 // Skip exempts the requests that match from all limits.
 func Skip(match func(*http.Request) bool) Option {
-	return func(m *middleware, _ *rule) { m.skip = append(m.skip, match) }
+	return func(m *middleware, _ *rule) { m.rules.Skip = append(m.rules.Skip, match) }
 }
 
 // OnDenied writes the response to a denied request, status included. The rate
@@ -103,16 +111,9 @@ func OnDenied(write func(http.ResponseWriter, *http.Request, weir.Decision)) Opt
 
 // TrustedProxies lists the addresses or networks, such as "10.0.0.0/8", that
 // may name the client in X-Forwarded-For. It panics if one is malformed.
+// Once any is listed, so may a peer on a Unix socket.
 func TrustedProxies(networks ...string) Option {
-	return func(m *middleware, _ *rule) {
-		for _, network := range networks {
-			p, err := clientip.ParsePrefix(network)
-			if err != nil {
-				panic("httplimit.TrustedProxies: " + err.Error())
-			}
-			m.clients.Trusted = append(m.clients.Trusted, p)
-		}
-	}
+	return func(m *middleware, _ *rule) { m.clients.MustTrust(networks) }
 }
 
 // ClientIPHeader is where trusted proxies name the client, if not in
@@ -124,8 +125,5 @@ func ClientIPHeader(name string) Option {
 // IPv6Prefix is how many leading bits of an IPv6 address make one client. The
 // default is 64. It panics unless bits is from 1 to 128.
 func IPv6Prefix(bits int) Option {
-	if bits < 1 || bits > 128 {
-		panic(fmt.Sprintf("httplimit.IPv6Prefix: %d is not from 1 to 128", bits))
-	}
-	return func(m *middleware, _ *rule) { m.clients.IPv6Bits = bits }
+	return func(m *middleware, _ *rule) { m.clients.MustSetIPv6Bits(bits) }
 }

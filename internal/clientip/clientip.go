@@ -2,6 +2,7 @@
 package clientip
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -30,6 +31,26 @@ type Resolver struct {
 	warned atomic.Bool
 }
 
+// MustTrust adds to Trusted. It is for networks written in Go source, and
+// panics on a malformed one.
+func (r *Resolver) MustTrust(networks []string) {
+	for _, network := range networks {
+		p, err := ParsePrefix(network)
+		if err != nil {
+			panic(r.Setting + ": " + err.Error())
+		}
+		r.Trusted = append(r.Trusted, p)
+	}
+}
+
+// MustSetIPv6Bits sets IPv6Bits, and panics unless bits is from 1 to 128.
+func (r *Resolver) MustSetIPv6Bits(bits int) {
+	if bits < 1 || bits > 128 {
+		panic(fmt.Sprintf("weir: an IPv6 prefix of %d bits is not from 1 to 128", bits))
+	}
+	r.IPv6Bits = bits
+}
+
 // Client is where a request came from.
 type Client struct {
 	// Addr is invalid if the peer has none, as on a Unix socket.
@@ -44,12 +65,11 @@ type Client struct {
 // a port. The header is believed only if the peer is a trusted proxy.
 func (r *Resolver) Resolve(peer string, h http.Header) Client {
 	addr, text := parse(peer)
-	forwarded := h[r.header()]
 	// A peer without an address is a program on this host.
 	if r.Trusts(addr) || !addr.IsValid() && len(r.Trusted) > 0 && (peer == "" || peer == "@") {
-		return r.behindProxy(addr, text, forwarded)
+		return r.behindProxy(addr, text, h[r.header()])
 	}
-	if forwarded != nil && !r.warned.Load() && !r.warned.Swap(true) {
+	if !r.warned.Load() && h[r.header()] != nil && !r.warned.Swap(true) {
 		r.warn(text)
 	}
 	return Client{Addr: addr, Key: r.key(addr, text)}
@@ -67,14 +87,9 @@ func (r *Resolver) behindProxy(addr netip.Addr, text string, lines []string) Cli
 walk:
 	for _, line := range slices.Backward(lines) {
 		for line != "" {
-			comma := strings.LastIndexByte(line, ',')
-			entry := strings.TrimSpace(line[comma+1:])
-			line = line[:max(comma, 0)]
-			if entry == "" {
+			var entry string
+			if line, entry = r.lastHop(line); entry == "" {
 				continue
-			}
-			if r.Header == "Forwarded" {
-				entry = forParameter(entry)
 			}
 			hop, hopText := parse(entry)
 			if !hop.IsValid() {
@@ -86,16 +101,6 @@ walk:
 		}
 	}
 	return Client{Addr: addr, Key: r.key(addr, text), ViaProxy: true}
-}
-
-// forParameter picks the client out of an RFC 7239 element.
-func forParameter(element string) string {
-	for pair := range strings.SplitSeq(element, ";") {
-		if name, value, _ := strings.Cut(strings.TrimSpace(pair), "="); strings.EqualFold(name, "for") {
-			return strings.Trim(value, `"`)
-		}
-	}
-	return ""
 }
 
 // Trusts reports whether addr is a trusted proxy.
@@ -115,62 +120,17 @@ func (r *Resolver) key(addr netip.Addr, text string) string {
 		return text // ParseAddr takes only one spelling of IPv4
 	case addr.Is4() || r.IPv6Bits == 128:
 		return addr.String()
-	case r.IPv6Bits == 0:
-		return netip.PrefixFrom(addr, DefaultIPv6Bits).Masked().String()
 	default:
-		return netip.PrefixFrom(addr, r.IPv6Bits).Masked().String()
+		var space [48]byte
+		return string(netip.PrefixFrom(addr, cmp.Or(r.IPv6Bits, DefaultIPv6Bits)).Masked().AppendTo(space[:0]))
 	}
 }
 
 func (r *Resolver) header() string {
-	if r.Header == "" {
-		return DefaultHeader
-	}
-	return r.Header
+	return cmp.Or(r.Header, DefaultHeader)
 }
 
 func (r *Resolver) warn(peer string) {
-	logger := r.Logger
-	if logger == nil {
-		logger = slog.Default()
-	}
-	logger.Warn("ignoring a forwarding header from an untrusted peer; if that is your load balancer, all its clients share one limit until you trust it",
+	cmp.Or(r.Logger, slog.Default()).Warn("ignoring a forwarding header from an untrusted peer; if that is your load balancer, all its clients share one limit until you trust it",
 		"header", r.header(), "peer", peer, "setting", r.Setting)
-}
-
-// Parse reads an address that may carry a port, brackets or a zone. Mapped
-// IPv4 becomes IPv4. The result is invalid if s is no address.
-func Parse(s string) netip.Addr {
-	addr, _ := parse(s)
-	return addr
-}
-
-func parse(s string) (addr netip.Addr, host string) {
-	host = s
-	if rest, ok := strings.CutPrefix(s, "["); ok {
-		host, _, _ = strings.Cut(rest, "]")
-	} else if colon := strings.IndexByte(s, ':'); colon >= 0 && strings.IndexByte(s[colon+1:], ':') < 0 {
-		host = s[:colon]
-	}
-	addr, _ = netip.ParseAddr(host)
-	if addr.Is6() {
-		addr = addr.Unmap().WithZone("")
-	}
-	return addr, host
-}
-
-// ParsePrefix reads a network such as 10.0.0.0/8, or a single address.
-func ParsePrefix(s string) (netip.Prefix, error) {
-	s = strings.TrimSpace(s)
-	p, err := netip.ParsePrefix(s)
-	if addr, addrErr := netip.ParseAddr(s); addrErr == nil {
-		p, err = netip.PrefixFrom(addr.WithZone(""), addr.BitLen()), nil
-	}
-	if err != nil {
-		return netip.Prefix{}, fmt.Errorf("%q is not an address or a network such as 10.0.0.0/8", s)
-	}
-	if p.Addr().Is4In6() && p.Bits() >= 96 {
-		p = netip.PrefixFrom(p.Addr().Unmap(), p.Bits()-96)
-	}
-	return p.Masked(), nil
 }

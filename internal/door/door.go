@@ -26,6 +26,10 @@ type DeniedFunc func(http.ResponseWriter, *http.Request, weir.Decision)
 // Serve decides the checks, and either passes the request to next or answers
 // it. denied may be nil.
 func (q Request) Serve(w http.ResponseWriter, r *http.Request, next http.Handler, denied DeniedFunc) {
+	if len(q.Checks) == 0 {
+		next.ServeHTTP(w, r)
+		return
+	}
 	d, err := weir.AllowAll(r.Context(), q.Checks)
 	if err != nil {
 		Fail(w, err)
@@ -57,8 +61,8 @@ func (q Request) serveHolding(w http.ResponseWriter, r *http.Request, next http.
 	defer HoldLeases(r.Context(), q.Checks)()
 	var attempts []attempt
 	for i, statuses := range q.CountStatus {
-		if receipt := q.Checks[i].Receipt; len(statuses) > 0 && !receipt.IsZero() {
-			attempts = append(attempts, attempt{receipt, statuses})
+		if c := &q.Checks[i]; len(statuses) > 0 && !c.Receipt.IsZero() && !leased(c) {
+			attempts = append(attempts, attempt{c.Receipt, statuses})
 		}
 	}
 	if attempts == nil {
@@ -99,6 +103,10 @@ func SettleByStatus(ctx context.Context, receipt weir.Receipt, counted []int, st
 	return err
 }
 
+func leased(c *weir.Check) bool {
+	return !c.Receipt.IsZero() && c.Limiter.Limit().Algorithm == weir.Concurrency
+}
+
 // HoldLeases keeps the checks' concurrency leases alive until release is
 // called, which gives them back even if ctx has ended.
 func HoldLeases(ctx context.Context, checks []weir.Check) (release func()) {
@@ -108,7 +116,7 @@ func HoldLeases(ctx context.Context, checks []weir.Check) (release func()) {
 	}
 	var leases []lease
 	for i := range checks {
-		if c := &checks[i]; !c.Receipt.IsZero() && c.Limiter.Limit().Algorithm == weir.Concurrency {
+		if c := &checks[i]; leased(c) {
 			leases = append(leases, lease{c.Receipt, c.Receipt.KeepAlive()})
 		}
 	}

@@ -40,3 +40,13 @@ func Single(what string, values []string) (string, error) {
 	}
 	return values[0], nil
 }
+
+// HeaderKey is the key for a header whose value may be a secret, or "" if it
+// has none.
+func HeaderKey(what string, values []string) (string, error) {
+	value, err := Single(what, values)
+	if value == "" {
+		return "", err
+	}
+	return weir.SecretKey(value), nil
+}

@@ -28,14 +28,9 @@ var bodies = sync.Pool{New: func() any { return new([]byte) }}
 func Deny(w http.ResponseWriter, status int, checks []weir.Check, d weir.Decision) {
 	body := bodies.Get().(*[]byte)
 	b := append((*body)[:0], `{"type":"`+problemTypes+`#quota-exceeded","title":"Too Many Requests","status":429,"detail":"`...)
-	if d.Impossible {
-		b = append(b, "This request costs more than the limit allows."...)
-	} else {
-		b = append(strconv.AppendInt(append(b, "Try again in "...), Seconds(d.RetryAfter), 10), " s."...)
-	}
-	b = append(b, `","violated-policies":[`...)
+	b = append(AppendAdvice(b, d), `","violated-policies":[`...)
 	for i := range checks {
-		if c := &checks[i]; !c.Shadow && !c.Decision.Allowed {
+		if c := &checks[i]; Violated(c) {
 			if b[len(b)-1] != '[' {
 				b = append(b, ',')
 			}
@@ -47,6 +42,20 @@ func Deny(w http.ResponseWriter, status int, checks []weir.Check, d weir.Decisio
 	bodies.Put(body)
 }
 
+// Violated reports whether c is one of the reasons for a denial.
+func Violated(c *weir.Check) bool { return !c.Shadow && !c.Decision.Allowed }
+
+// AppendAdvice adds a sentence that tells a denied client what to do.
+func AppendAdvice(b []byte, d weir.Decision) []byte {
+	if d.Impossible {
+		return append(b, "This request costs more than the limit allows."...)
+	}
+	return append(strconv.AppendInt(append(b, "Try again in "...), Seconds(d.RetryAfter), 10), " s."...)
+}
+
+// Undecided is all that a client is told of a store's failure.
+const Undecided = "The rate limiter cannot decide at the moment."
+
 // Fail answers a request on which no decision could be made: with its own
 // status for a RequestError, and otherwise 503.
 func Fail(w http.ResponseWriter, err error) {
@@ -55,7 +64,7 @@ func Fail(w http.ResponseWriter, err error) {
 		return
 	}
 	w.Header().Set(HeaderRetryAfter, "1")
-	Problem(w, http.StatusServiceUnavailable, "The rate limiter cannot decide at the moment.")
+	Problem(w, http.StatusServiceUnavailable, Undecided)
 }
 
 // Problem writes an RFC 9457 body.
@@ -73,8 +82,11 @@ func Problem(w http.ResponseWriter, status int, detail string) {
 	writeProblem(w, status, append(body, '\n'))
 }
 
+// problemJSON is shared by all responses: Set replaces it, and Add copies it.
+var problemJSON = []string{"application/problem+json"}
+
 func writeProblem(w http.ResponseWriter, status int, body []byte) {
-	w.Header()["Content-Type"] = []string{"application/problem+json"}
+	w.Header()["Content-Type"] = problemJSON
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // nobody is left to tell if the client has gone
 }

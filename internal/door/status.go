@@ -33,9 +33,13 @@ func (w *statusWriter) Write(p []byte) (int, error) {
 	return w.ResponseWriter.Write(p)
 }
 
-// ReadFrom keeps sendfile in use.
+// ReadFrom keeps sendfile in use once the status is written, as it is by
+// http.ServeContent.
 func (w *statusWriter) ReadFrom(r io.Reader) (int64, error) {
-	w.report(http.StatusOK)
+	if w.onStatus != nil {
+		// If r turns out to be empty, the handler can still choose a status.
+		return io.Copy(struct{ io.Writer }{w}, r)
+	}
 	return io.Copy(w.ResponseWriter, r)
 }
 
