@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"net/url"
 	"strconv"
+	"strings"
 
 	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/door"
@@ -82,14 +83,12 @@ func (g *Guard) refusal(r *http.Request, forProxies bool) *door.RequestError {
 	}
 	peer := clientip.Parse(r.RemoteAddr)
 	trusted := g.trusts(peer)
-	// A page cannot add these headers to a request for another site.
-	relayed := forProxies && (r.Header["X-Forwarded-For"] != nil || r.Header["X-Forwarded-Uri"] != nil)
 	switch {
 	case hasToken && (!forProxies || !trusted):
 		return errToken
 	case !trusted && !peer.IsLoopback():
 		return errPeer
-	case !relayed && fromPage(r.Header):
+	case fromPage(r) && (!forProxies || !relayed(r.Header)):
 		return errPage
 	case trusted && !g.loopback, LocalHost(r.Host):
 		return nil
@@ -104,9 +103,21 @@ func (g *Guard) refusal(r *http.Request, forProxies bool) *door.RequestError {
 
 // fromPage reports whether a browser sent the request for a page, and not for
 // an address that its user typed.
-func fromPage(h http.Header) bool {
-	site := h["Sec-Fetch-Site"]
-	return h["Origin"] != nil || site != nil && site[0] != "none"
+func fromPage(r *http.Request) bool {
+	if r.Header["Origin"] != nil {
+		return true
+	}
+	if site := r.Header["Sec-Fetch-Site"]; site != nil {
+		return site[0] != "none"
+	}
+	// A GET for an address such as http://0.0.0.0 has neither header.
+	return r.Method != http.MethodPost && strings.HasPrefix(r.UserAgent(), "Mozilla/")
+}
+
+// relayed reports whether there are headers that a page cannot add to a request
+// for another site.
+func relayed(h http.Header) bool {
+	return h["X-Forwarded-For"] != nil || h["X-Forwarded-Uri"] != nil || h["X-Forwarded-Method"] != nil || h["X-Forwarded-Host"] != nil
 }
 
 func (g *Guard) hasOurPort(host string) bool {

@@ -1,6 +1,7 @@
 package proxy
 
 import (
+	"cmp"
 	"net"
 	"net/http"
 	"net/url"
@@ -14,8 +15,8 @@ const (
 	maxResponseHeader = 1 << 20
 )
 
-func newTransport(_ *url.URL) http.RoundTripper {
-	return &http.Transport{
+func newTransport(upstream *url.URL) http.RoundTripper {
+	general := &http.Transport{
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
 		TLSHandshakeTimeout:    connectTimeout,
 		MaxIdleConnsPerHost:    maxIdle,
@@ -24,4 +25,8 @@ func newTransport(_ *url.URL) http.RoundTripper {
 		MaxResponseHeaderBytes: maxResponseHeader,
 		DisableCompression:     true, // or it would add Accept-Encoding
 	}
+	if upstream.Scheme != "http" || !canProbe {
+		return general
+	}
+	return &direct{general: general, addr: net.JoinHostPort(upstream.Hostname(), cmp.Or(upstream.Port(), "80"))}
 }
