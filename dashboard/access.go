@@ -1,12 +1,10 @@
 package dashboard
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"net/http"
-	"net/url"
 	"strings"
 
+	"github.com/weir/weir/internal/access"
 	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/door"
 )
@@ -20,31 +18,27 @@ type Access struct {
 // asks for it, and keeps it until its tab is closed. An empty token, as from a
 // variable that was not set, lets nobody in.
 func Token(token string) Access {
-	if token = strings.TrimSpace(token); token == "" {
+	want := access.NewToken(strings.TrimSpace(token))
+	if want.IsZero() {
 		return Access{}
 	}
-	want := sha256.Sum256([]byte(token))
 	return Access{func(r *http.Request) *door.RequestError {
-		scheme, given, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		got := sha256.Sum256([]byte(strings.TrimSpace(given)))
-		if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(got[:], want[:]) == 1 {
+		if want.Matches(r.Header.Get("Authorization")) {
 			return nil
 		}
 		return &door.RequestError{Status: http.StatusUnauthorized, Detail: "The admin token is missing or wrong."}
 	}}
 }
 
-// Local lets in programs on this host that ask for localhost or a loopback
+// Local lets in programs on this host that ask for localhost or an IP
 // address. It is for a loopback listener of its own. A proxy on the same host is
 // refused if it says that it is one, but otherwise looks like any local program.
 func Local() Access {
 	return Access{func(r *http.Request) *door.RequestError {
-		host := (&url.URL{Host: r.Host}).Hostname()
 		switch {
 		case !clientip.Parse(r.RemoteAddr).IsLoopback() || isForwarded(r):
 			return forbidden("Without an admin token, only requests made on this host are served.")
-		case !strings.EqualFold(host, "localhost") && !clientip.Parse(host).IsLoopback():
-			// Another site can point its own name at 127.0.0.1.
+		case !access.LocalHost(r.Host):
 			return forbidden("Without an admin token, the address must be localhost or 127.0.0.1.")
 		default:
 			return nil

@@ -22,7 +22,7 @@ const (
 
 // Errors that a caller can give advice on.
 var (
-	ErrNoAnswer = errors.New("no answer")
+	ErrNoServer = errors.New("no admin listener answers")
 	ErrToken    = errors.New("the admin token is missing or wrong")
 )
 
@@ -76,7 +76,7 @@ func (c *Client) ask(ctx context.Context, path string, q Question) (Answer, erro
 	}
 	res, err := client.Do(req)
 	if err != nil {
-		return Answer{}, fmt.Errorf("%w from %s: %w", ErrNoAnswer, c.base.Host, errors.Unwrap(err))
+		return Answer{}, fmt.Errorf("%w at %s: %w", ErrNoServer, c.base.Host, errors.Unwrap(err))
 	}
 	defer res.Body.Close()
 	var reply struct {
@@ -90,8 +90,8 @@ func (c *Client) ask(ctx context.Context, path string, q Question) (Answer, erro
 	case err == nil && res.StatusCode == http.StatusOK && len(reply.Limits) > 0:
 		return reply.Answer, nil
 	case err == nil && reply.Detail != "" && res.StatusCode != http.StatusNotFound:
-		return Answer{}, errors.New(reply.Detail)
+		return Answer{}, errors.New(printable(reply.Detail))
 	default:
-		return Answer{}, fmt.Errorf("%s does not answer like Weir's admin listener (status %d)", c.base.Host, res.StatusCode)
+		return Answer{}, fmt.Errorf("%w at %s: something else does, with status %d", ErrNoServer, c.base.Host, res.StatusCode)
 	}
 }

@@ -1,0 +1,71 @@
+package admin
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// Peeked describes the answer to a peek, for a terminal.
+func (a Answer) Peeked() string {
+	return fmt.Sprintf("Key %q of rule %q:\n%s", a.Key, a.Rule, a.states())
+}
+
+// Cleared describes the answer to a reset, for a terminal.
+func (a Answer) Cleared() string {
+	if !a.InUse {
+		return fmt.Sprintf("Key %q of rule %q had used nothing, so there was nothing to reset.\n", a.Key, a.Rule)
+	}
+	return fmt.Sprintf("Reset key %q of rule %q. It was:\n%s", a.Key, a.Rule, a.states())
+}
+
+func (a Answer) states() string {
+	var b strings.Builder
+	for _, s := range a.Limits {
+		limit := s.Limit
+		if s.Plan != "" && s.Plan != s.Limit {
+			limit += " (plan " + s.Plan + ")"
+		}
+		fmt.Fprintf(&b, "  %s: %s\n", printable(limit), s.describe())
+	}
+	if a.Shadow {
+		b.WriteString("The rule is in shadow, so it only reports denials.\n")
+	}
+	return b.String()
+}
+
+func (s State) describe() string {
+	text := "denied"
+	switch {
+	case s.Allowed:
+		text = "allowed"
+	case s.LockedOut:
+		text = "locked out"
+	}
+	if s.RetryAfter > 0 {
+		text += " for " + wait(s.RetryAfter)
+	}
+	if !s.Unlimited {
+		text += fmt.Sprintf(", %d of %d left", s.Remaining, s.Capacity)
+	}
+	if s.ResetAfter > 0 {
+		text += ", full again in " + wait(s.ResetAfter)
+	}
+	if s.Degraded {
+		text += " (a best effort: the store is degraded)"
+	}
+	return text
+}
+
+func wait(seconds float64) string { return (time.Duration(math.Ceil(seconds)) * time.Second).String() }
+
+// printable keeps a server's text from steering the terminal.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strconv.Quote(text)
+	}
+	return text
+}
