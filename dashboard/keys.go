@@ -81,7 +81,7 @@ func readQuestion(r *http.Request) (q admin.Question, err error) {
 	switch {
 	case err != nil:
 		return q, badRequest(`The body must be JSON such as {"rule":"login","key":"192.0.2.1"}: %v.`, err)
-	case (q.Key == "") == (len(q.Ref) == 0):
+	case (q.Key == "") == (q.Ref == nil):
 		return q, badRequest(`Give either "key" or "ref".`)
 	default:
 		return q, nil

@@ -49,7 +49,7 @@ type ruleDetail struct {
 
 type offender struct {
 	Key     string       `json:"key"`
-	Ref     []byte       `json:"ref,omitempty"` // absent if Key is cut short
+	Ref     []byte       `json:"ref,omitzero"` // absent if Key is cut short
 	Denials int64        `json:"denials"`
 	State   *admin.State `json:"state,omitempty"`
 }

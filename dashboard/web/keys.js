@@ -25,7 +25,7 @@ function showOffenders(rule) {
     row.querySelector('i').style.width = `${100 * o.denials / offenders[0].denials}%`;
     write(row.querySelector('.number'), whole(o.denials));
     badge(row.querySelector('.badge'), standing(o.state, rule.shadow));
-    button.hidden = !o.ref;
+    button.hidden = o.ref === undefined;
     button.setAttribute('aria-label', `Reset ${visible(o.key)}`);
     button.onclick = () => askReset({rule: rule.name, key: o.key, ref: o.ref});
   });

@@ -3,6 +3,7 @@
 rule_files: [alerts.yml]
 tests:
   - name: an outage fires once it lasts, and only as an outage
+    interval: 1m
     input_series:
       - {series: 'weir_store_degraded{instance="long"}', values: 0 0 1x20}
       - {series: 'weir_store_errors_total{instance="long"}', values: 0 0 5+5x20}
@@ -15,6 +16,7 @@ tests:
         exp_samples: [{labels: '{alertname="WeirStoreDown", instance="long"}', value: 1}]
 
   - name: errors that go on while Redis is up
+    interval: 1m
     input_series:
       - {series: 'weir_store_degraded{instance="a"}', values: 0x20}
       - {series: 'weir_store_errors_total{instance="a"}', values: 0+1x20}
@@ -24,6 +26,7 @@ tests:
         exp_samples: [{labels: '{alertname="WeirStoreErrors", instance="a"}', value: 1}]
 
   - name: slow round trips
+    interval: 1m
     input_series:
       - {series: 'weir_store_duration_seconds_bucket{instance="slow", le="0.05"}', values: 0+950x20}
       - {series: 'weir_store_duration_seconds_bucket{instance="slow", le="0.1"}', values: 0+1000x20}
@@ -37,6 +40,7 @@ tests:
         exp_samples: [{labels: '{alertname="WeirStoreSlow", instance="slow"}', value: 1}]
 
   - name: memory at its cap
+    interval: 1m
     input_series:
       - {series: 'weir_evictions_total{instance="evicts"}', values: 0+100x20}
       - {series: 'weir_evictions_total{instance="overflows"}', values: 0x20}
@@ -50,6 +54,7 @@ tests:
           - {labels: '{alertname="WeirMemoryFull", instance="overflows"}', value: 1}
 
   - name: a bad file that is not put right
+    interval: 1m
     input_series:
       - {series: 'weir_last_reload_successful{instance="left", source="policy"}', values: 1 0x20}
       - {series: 'weir_last_reload_successful{instance="fixed", source="policy"}', values: 1 0 0 1x20}
@@ -59,6 +64,7 @@ tests:
         exp_samples: [{labels: '{alertname="WeirReloadFailed", instance="left"}', value: 1}]
 
   - name: a busy rule that denies half, but not a quiet, mild or shadow one
+    interval: 1m
     input_series:
       - {series: 'weir_decisions_total{instance="a", rule="busy", result="allowed"}', values: 0+600x20}
       - {series: 'weir_decisions_total{instance="b", rule="busy", result="denied"}', values: 0+600x20}

@@ -14,7 +14,7 @@ type Question struct {
 	// Key is as a person would type it: an address, an API key or a stored form.
 	Key string `json:"key,omitempty"`
 	// Ref is the stored form exactly, whatever bytes it holds.
-	Ref []byte `json:"ref,omitempty"`
+	Ref []byte `json:"ref,omitzero"`
 }
 
 // Answer is a key's state. After a reset, it is the state that was cleared.
