@@ -92,6 +92,10 @@ func (f *file) readBlock() (string, error) {
 			return "", err
 		}
 	}
+	// Truncating a log under its writer leaves zeros for all that was cut.
+	if kept := bytes.TrimLeft(f.buf, "\x00"); len(kept) < len(f.buf) {
+		f.buf = f.buf[:copy(f.buf, kept)]
+	}
 	start, end := 0, bytes.LastIndexByte(f.buf, '\n')+1
 	if f.ended {
 		end = len(f.buf)
@@ -119,11 +123,8 @@ func (f *file) parseBlock(block string) []timed {
 	entries, headers, batch := make([]Entry, n), make([]string, n*width), make([]timed, 0, n)
 	for line := range strings.Lines(block) {
 		f.line++
-		// Truncating a log under its writer leaves zeros, and cat leaves byte order marks.
-		if line = strings.TrimSpace(line); line != "" && (line[0] == 0 || line[0] == 0xef) {
-			line = strings.TrimLeft(line, "\x00\ufeff")
-		}
-		if line == "" {
+		// Joining files leaves their byte order marks within.
+		if line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); line == "" {
 			continue
 		}
 		if len(entries) == 0 {
