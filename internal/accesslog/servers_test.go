@@ -33,7 +33,7 @@ http {
 const caddyConfig = `{
 	admin off
 }
-http://example.com:%s {
+http://:%s {
 	bind 127.0.0.1
 	log {
 		output file caddy.log
