@@ -48,7 +48,7 @@ type Spec struct {
 	// series share their keys' state.
 	Series string
 
-	period atomic.Pointer[[2]int64] // the calendar period last asked for
+	periods atomic.Pointer[[4]int64] // the calendar periods last asked for
 }
 
 // State is what every algorithm remembers of a key.

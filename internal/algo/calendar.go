@@ -13,9 +13,11 @@ const (
 	Month
 )
 
-func (s *Spec) calendarWindow(t int64) (start, end int64) {
-	if p := s.period.Load(); p != nil && p[0] <= t && t < p[1] {
-		return p[0], p[1]
+// PeriodsAround returns the bounds of three calendar periods, of which the
+// middle one holds t.
+func (s *Spec) PeriodsAround(t int64) *[4]int64 {
+	if p := s.periods.Load(); p != nil && p[1] <= t && t < p[2] {
+		return p
 	}
 	local := time.UnixMicro(t).In(s.Zone)
 	// Where clocks are set back across midnight the date goes back too, but
@@ -24,9 +26,12 @@ func (s *Spec) calendarWindow(t int64) (start, end int64) {
 	for s.periodStart(local, n+1) <= t {
 		n++
 	}
-	start, end = s.periodStart(local, n), s.periodStart(local, n+1)
-	s.period.Store(&[2]int64{start, end})
-	return start, end
+	p := new([4]int64)
+	for i := range p {
+		p[i] = s.periodStart(local, n+i-1)
+	}
+	s.periods.Store(p)
+	return p
 }
 
 // periodStart is the first instant of the nth period after the one of local.

@@ -3,7 +3,7 @@ package algo
 // The fixed window. Used is the cost admitted in the window that holds At.
 
 func (s *Spec) fixedAdvance(st State, now int64) State {
-	if start, _ := s.Window(now); st.At < start {
+	if start, _ := s.window(now); st.At < start {
 		return State{At: now}
 	}
 	st.At = now
@@ -11,21 +11,22 @@ func (s *Spec) fixedAdvance(st State, now int64) State {
 }
 
 func (s *Spec) fixedUntil(st State) int64 {
-	_, end := s.Window(st.At)
+	_, end := s.window(st.At)
 	return end - st.At
 }
 
 func (s *Spec) fixedRefund(st State, n, chargedAt int64) State {
-	if start, _ := s.Window(st.At); chargedAt >= start {
+	if start, _ := s.window(st.At); chargedAt >= start {
 		st.Used = max(st.Used-n, 0)
 	}
 	return st
 }
 
-// Window returns the bounds of the window that holds t.
-func (s *Spec) Window(t int64) (start, end int64) {
+// window returns the bounds of the window that holds t.
+func (s *Spec) window(t int64) (start, end int64) {
 	if s.Calendar != NoCalendar {
-		return s.calendarWindow(t)
+		p := s.PeriodsAround(t)
+		return p[1], p[2]
 	}
 	start = t - sinceStart(t, s.Per)
 	return start, start + s.Per

@@ -55,7 +55,10 @@ func (w *work) amend(op txn.Op, e *txn.Entry, r *algo.Record) {
 	case txn.Refund:
 		r.Refund(e.Cost, e.Hold.At)
 	case txn.Reset:
-		*r = algo.Record{State: algo.State{At: r.At}, Spec: r.Spec}
+		*r = algo.Record{State: algo.State{At: e.Now}, Spec: r.Spec}
+		if pos := w.shard.find(w.id); pos != absent {
+			w.shard.remove(pos)
+		}
 	default:
 	}
 	e.Outcome.Degraded = w.shared

@@ -3,10 +3,12 @@
 package testbed
 
 import (
+	"math/rand/v2"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -33,21 +35,40 @@ func Program(t testing.TB, name string) string {
 	return ""
 }
 
-var handedOut sync.Map
+var claimed sync.Map
 
 // FreeAddr returns a loopback address that nothing listens on.
 func FreeAddr(t testing.TB) string {
 	t.Helper()
-	for {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		if err != nil {
-			t.Fatal(err)
-		}
-		_ = l.Close()
-		if _, again := handedOut.LoadOrStore(l.Addr().String(), true); !again {
-			return l.Addr().String()
+	return freeAddr(t, 0)
+}
+
+// freeAddr finds a port that is free, as is the one at the given distance.
+// Both lie below the range from which systems pick ports for outgoing
+// connections, which could otherwise take one before its server has started.
+func freeAddr(t testing.TB, distance int) string {
+	t.Helper()
+	for range 1000 {
+		port := 10_000 + rand.IntN(22_000-distance)
+		if claim(port) && (distance == 0 || claim(port+distance)) {
+			return "127.0.0.1:" + strconv.Itoa(port)
 		}
 	}
+	t.Fatal("no free port on loopback")
+	return ""
+}
+
+// claim binds the UDP port of the same number for as long as this process
+// lives, which keeps other test processes from choosing it too.
+func claim(port int) bool {
+	addr := "127.0.0.1:" + strconv.Itoa(port)
+	mark, err := net.ListenPacket("udp", addr)
+	if err != nil {
+		return false
+	}
+	claimed.Store(port, mark)
+	l, err := net.Listen("tcp", addr)
+	return err == nil && l.Close() == nil
 }
 
 // Eventually polls until done reports true, and fails the test after Patience.

@@ -1,0 +1,102 @@
+-- The log is a list beside the record, of packed times and costs, oldest
+-- first; used is their sum. The record keeps the oldest and newest time, so
+-- the list is read only when something has expired. Should the list be lost,
+-- what it held counts until the newest time has.
+
+-- walk calls visit(at, cost, position) on each entry until it returns true:
+-- from the oldest, or from the newest with negative positions.
+local function walk(r, backwards, visit)
+  local done, chunk = 0, 2
+  repeat
+    local first, last = done, done + chunk - 1
+    if backwards then first, last = -last - 1, -first - 1 end
+    local items = side('LRANGE', r.key .. ':log', format('%d', first), format('%d', last))
+    for i = 1, #items do
+      local item, position = items[i], done + i - 1
+      if backwards then item, position = items[#items + 1 - i], -done - i end
+      if #item == 16 then
+        local at, cost = unpack_('<dd', item)
+        if visit(at, cost, position) then return end
+      end
+    end
+    done, chunk = done + chunk, #items == chunk and min(chunk * 4, 512)
+  until not chunk
+end
+
+-- push appends cost, which used does not yet include.
+local function push(r, cost)
+  local key = r.key .. ':log'
+  local length = side('RPUSH', key, pack('<dd', r.at, cost))
+  if r.used == 0 then
+    if length > 1 then call('LTRIM', key, '-1', '-1') end
+    r.oldest = r.at
+  end
+  if length == 1 or r.newest ~= r.at then call('PEXPIREAT', key, expiry(r, r.per)) end
+  r.newest = r.at
+end
+
+-- freedBy is the time of the entry whose expiry brings the load down to level.
+local function freedBy(r, level)
+  local excess, found = r.used - level, r.newest
+  if excess == 1 then return r.oldest end
+  if excess <= level then
+    walk(r, false, function(at, cost)
+      excess = excess - cost
+      if excess <= 0 then found = at return true end
+    end)
+  elseif level > 0 then
+    walk(r, true, function(at, cost)
+      level = level - cost
+      if level < 0 then found = at return true end
+    end)
+  end
+  return found
+end
+
+algorithms[1] = {
+  advance = function(r, now)
+    local cutoff = now - r.per
+    if r.used == 0 or r.oldest > cutoff then return end
+    if r.newest <= cutoff then r.used = 0 return end
+    local keep = -1
+    r.oldest = r.newest
+    walk(r, false, function(at, cost, position)
+      if at > cutoff then r.oldest, keep = at, position return true end
+      r.used = max(r.used - cost, 1)
+    end)
+    side('LTRIM', r.key .. ':log', format('%d', keep), '-1')
+  end,
+  charge = push,
+  rebase = function(r)
+    local used = r.used
+    r.used = 0
+    if used > 0 then push(r, used) end
+    r.used = used
+  end,
+  refund = function(r, n, chargedAt)
+    if r.used == 0 or n == 0 then return end
+    local key, emptied = r.key .. ':log', 0
+    walk(r, true, function(at, cost, position)
+      if at > chargedAt then return end
+      local take = min(cost, n)
+      n, r.used = n - take, max(r.used - take, 0)
+      if take == cost then emptied = emptied + 1 end
+      call('LSET', key, format('%d', position), take < cost and pack('<dd', at, cost - take) or '')
+      return n == 0
+    end)
+    if emptied == 0 then return end
+    call('LREM', key, format('%d', -emptied), '')
+    walk(r, false, function(at) r.oldest = at return true end)
+    walk(r, true, function(at) r.newest = at return true end)
+  end,
+  life = function(r) return r.used > 0 and r.newest + r.per - r.at or 0 end,
+  -- digest stands in for the log in the reply: two levels that the caller
+  -- needs, each with the time of the entry that the load reaches it by.
+  digest = function(r, capacity, wanted)
+    if r.used == 0 then return '' end
+    local more = max(min(r.used, capacity) - 1, 0)
+    local moreAt = freedBy(r, more)
+    local fits = max(min(capacity - wanted, more), 0)
+    return pack('<dddd', more, moreAt, fits, fits == more and moreAt or freedBy(r, fits))
+  end,
+}
