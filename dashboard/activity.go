@@ -32,6 +32,7 @@ const (
 type activity struct {
 	pending [results]atomic.Uint32
 	awake   atomic.Bool // the timer is set
+	shadow  atomic.Bool // as of the decision that set it
 	keys    atomic.Pointer[sketch.Sketch]
 
 	mu        sync.Mutex
@@ -53,6 +54,7 @@ func (a *activity) record(e *weir.Event) {
 	}
 	a.pending[result].Add(1)
 	if !a.awake.Load() {
+		a.shadow.Store(e.Shadow)
 		a.wake()
 	}
 	if result != allowed {

@@ -78,12 +78,19 @@ func answer[T any](w http.ResponseWriter, r *http.Request, method string, route 
 	_ = json.NewEncoder(w).Encode(body) // fails only if the client has gone
 }
 
-func (h *handler) rules() []Rule {
+// rules returns the rules in force, and what was seen of them by name.
+func (h *handler) rules() ([]Rule, map[string]*activity) {
 	var rules []Rule
 	for _, source := range h.sources {
 		if source != nil {
 			rules = append(rules, source()...)
 		}
 	}
-	return rules
+	activities := h.activity.All()
+	for i, rule := range rules {
+		if a := activities[rule.Name]; rule.plain && a != nil {
+			rules[i].Shadow = a.shadow.Load()
+		}
+	}
+	return rules, activities
 }

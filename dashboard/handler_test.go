@@ -256,3 +256,14 @@ func TestOverviewOpensOnTheRuleThatDeniesMost(t *testing.T) {
 		t.Errorf("got %+v, %+v", o.Rules, o.Store)
 	}
 }
+
+func TestAPlainLimiterUsedAsAShadowIsShownAsOne(t *testing.T) {
+	r := newRig(t)
+	l := r.limiter("trial", login)
+	for range 3 {
+		_, _ = weir.AllowAll(t.Context(), []weir.Check{{Limiter: l, Key: "alice", Shadow: true}})
+	}
+	if s := look(t, r.Handler(Local(), Limiters(l)), "trial").Selected; !s.Shadow || s.Counts != [results]int64{2, 0, 1} {
+		t.Errorf("got %+v", s.ruleSummary)
+	}
+}

@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/door"
 )
@@ -31,9 +33,13 @@ func (h *handler) reset(r *http.Request) (admin.Answer, error) {
 		return a, err
 	}
 	for _, p := range rule.plans(a.Key) {
-		if err := p.limiter.Reset(r.Context(), a.Key); err != nil {
-			return a, storeError("reset", err)
-		}
+		// Go on after an error, since an outage still lets the key back in here.
+		err = cmp.Or(p.limiter.Reset(r.Context(), a.Key), err)
+	}
+	if errors.Is(err, weir.ErrUnavailable) {
+		return a, unavailable("Redis is out of reach, so the key was reset on this instance only. Reset it again when Redis is back.")
+	} else if err != nil {
+		return a, unavailable("The store could not reset the key: %v.", err)
 	}
 	if a.InUse { // any other text may be a mistyped secret
 		h.logger.Info("key reset", "rule", a.Rule, "key", a.Key, "by", r.RemoteAddr)
@@ -89,7 +95,7 @@ func readQuestion(r *http.Request) (q admin.Question, err error) {
 }
 
 func (h *handler) rule(name string) (*Rule, error) {
-	rules := h.rules()
+	rules, _ := h.rules()
 	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Name == name }); i >= 0 {
 		return &rules[i], nil
 	}
@@ -109,7 +115,7 @@ func (r *Rule) peek(ctx context.Context, key string) (admin.Answer, error) {
 	for _, p := range r.plans(key) {
 		d, err := p.limiter.Peek(ctx, key)
 		if err != nil {
-			return a, storeError("read", err)
+			return a, unavailable("The store could not read the key: %v.", err)
 		}
 		limit := p.limiter.Limit()
 		s := admin.State{
@@ -130,6 +136,6 @@ func badRequest(format string, args ...any) error {
 	return &door.RequestError{Status: http.StatusBadRequest, Detail: fmt.Sprintf(format, args...)}
 }
 
-func storeError(verb string, err error) error {
-	return &door.RequestError{Status: http.StatusServiceUnavailable, Detail: fmt.Sprintf("The store could not %s the key: %v.", verb, err)}
+func unavailable(format string, args ...any) error {
+	return &door.RequestError{Status: http.StatusServiceUnavailable, Detail: fmt.Sprintf(format, args...)}
 }

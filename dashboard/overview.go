@@ -56,7 +56,7 @@ type offender struct {
 
 // overview details the rule that r names, or else the one that denies most.
 func (h *handler) overview(r *http.Request) (overview, error) {
-	rules, activities := h.rules(), h.activity.All()
+	rules, activities := h.rules()
 	o := overview{Example: h.example, Rules: make([]ruleSummary, len(rules))}
 	o.Instance, _ = os.Hostname() // the page does without
 	var stores []weir.Store

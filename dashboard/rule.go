@@ -30,6 +30,9 @@ type Rule struct {
 	// Plans returns the limiters that a stored key may meet, by the name of
 	// their plan; the usual one's is "". Without Plans, that is Limiter alone.
 	Plans func(key string) map[string]*weir.Limiter
+
+	// plain says that only the limiter's decisions tell whether it is a shadow.
+	plain bool
 }
 
 // Limiters is the Source for plain limiters, each a rule under its own name.
@@ -45,7 +48,7 @@ func Limiters(limiters ...*weir.Limiter) Source {
 		if named[name] = append(named[name], l); len(named[name]) > 1 {
 			continue
 		}
-		rules = append(rules, Rule{Name: name, Limiter: l, Keys: spellings, Plans: func(string) map[string]*weir.Limiter {
+		rules = append(rules, Rule{Name: name, Limiter: l, plain: true, Keys: spellings, Plans: func(string) map[string]*weir.Limiter {
 			plans := map[string]*weir.Limiter{"": l}
 			for _, plan := range named[name][1:] {
 				plans[plan.Limit().String()] = plan

@@ -46,7 +46,9 @@ async function refresh() {
     warn(`${result.message} Trying again.`);
     return;
   }
+  const before = latest?.selected?.name;
   show(latest = result);
+  if (result.selected?.name !== before) $('rules').querySelector('[aria-current=true]')?.scrollIntoView({block: 'nearest', inline: 'nearest'});
   refreshFound();
 }
 
@@ -82,7 +84,7 @@ function show(overview) {
   // The server's first choice stays, once there is traffic to choose by.
   if (!location.hash && sum(rule.counts) > 0) history.replaceState(null, '', `#${ruleQuery(rule.name)}`);
   document.title = `${rule.name} · Weir`;
-  write($('scope'), `Counts are this instance’s${overview.instance ? ` (${overview.instance})` : ''}, for the last 10 minutes`);
+  write($('scope'), ['Counts are for this instance only', overview.instance, 'last 10 minutes'].filter(Boolean).join(' · '));
   showRules();
   showRule(rule, overview);
   showOffenders(rule);

@@ -6,6 +6,8 @@ let toastTimer;
 
 function standing(state, shadow) {
   if (!state) return ['Unknown'];
+  // A key that hammers a bucket has a token now and then, and is not at ease.
+  if (state.allowed && state.remaining < state.capacity / 10) return [`${whole(state.remaining)} left`, 'warn'];
   if (state.allowed) return [shadow ? 'Within limit' : 'Allowed', 'good'];
   const wait = state.retry_after > 0 ? ` · ${duration(state.retry_after)}` : '';
   if (shadow) return [(state.locked_out ? 'Would lock out' : 'Would deny') + wait, 'warn'];
