@@ -1,7 +1,6 @@
 package dashboard
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -25,17 +24,12 @@ func (h *handler) peek(r *http.Request) (admin.Answer, error) {
 	return a, err
 }
 
-// reset clears the key under every plan, since plans with different periods
-// keep separate state.
 func (h *handler) reset(r *http.Request) (admin.Answer, error) {
 	rule, a, err := h.find(r)
 	if err != nil {
 		return a, err
 	}
-	for _, p := range rule.plans(a.Key) {
-		// Go on after an error, since an outage still lets the key back in here.
-		err = cmp.Or(p.limiter.Reset(r.Context(), a.Key), err)
-	}
+	err = rule.ledger().Reset(r.Context(), a.Key)
 	if errors.Is(err, weir.ErrUnavailable) {
 		return a, unavailable("Redis is out of reach, so the key was reset on this instance only. Reset it again when Redis is back.")
 	} else if err != nil {
@@ -111,15 +105,15 @@ func (h *handler) rule(name string) (*Rule, error) {
 }
 
 func (r *Rule) peek(ctx context.Context, key string) (admin.Answer, error) {
-	a := admin.Answer{Rule: r.Name, Key: key, Ref: []byte(key), Shadow: r.Shadow}
-	for _, p := range r.plans(key) {
-		d, err := p.limiter.Peek(ctx, key)
-		if err != nil {
-			return a, unavailable("The store could not read the key: %v.", err)
-		}
-		limit := p.limiter.Limit()
+	usages, err := r.ledger().Peek(ctx, key)
+	if err != nil {
+		return admin.Answer{}, unavailable("The store could not read the key: %v.", err)
+	}
+	a := admin.Answer{Rule: r.Name, Key: usages[0].Key, Ref: []byte(usages[0].Key), Shadow: r.Shadow}
+	for _, u := range usages {
+		limit, d := u.Limit, u.Decision
 		s := admin.State{
-			Plan: p.name, Limit: limit.String(), Unlimited: limit.Unlimited,
+			Plan: u.Plan, Override: u.Override, Limit: limit.String(), Unlimited: limit.Unlimited,
 			Allowed: d.Allowed, LockedOut: d.LockedOut, Degraded: d.Degraded,
 			RetryAfter: d.RetryAfter.Seconds(), ResetAfter: d.ResetAfter.Seconds(),
 		}

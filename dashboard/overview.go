@@ -62,7 +62,7 @@ func (h *handler) overview(r *http.Request) (overview, error) {
 	var stores []weir.Store
 	for i, rule := range rules {
 		o.Rules[i] = rule.summary(activities[rule.Name].chart())
-		if store := rule.Limiter.Store(); !slices.Contains(stores, store) {
+		if store := rule.ledger().Store(); !slices.Contains(stores, store) {
 			stores = append(stores, store)
 		}
 	}
@@ -90,7 +90,7 @@ func choose(rules []ruleSummary, name string) (chosen int) {
 }
 
 func (r *Rule) summary(bars [steps][results]uint32) ruleSummary {
-	s := ruleSummary{Name: r.Name, Limit: r.Limiter.Limit().String(), Shadow: r.Shadow}
+	s := ruleSummary{Name: r.Name, Limit: r.ledger().Limit().String(), Shadow: r.Shadow}
 	for _, bar := range bars {
 		for result, n := range bar {
 			s.Counts[result] += int64(n)
@@ -102,7 +102,7 @@ func (r *Rule) summary(bars [steps][results]uint32) ruleSummary {
 func (r *Rule) detail(ctx context.Context, a *activity) *ruleDetail {
 	d := &ruleDetail{KeyedBy: r.KeyedBy, Step: step.Seconds(), Bars: a.chart(), Offenders: []offender{}}
 	d.ruleSummary = r.summary(d.Bars)
-	if limit := r.Limiter.Limit(); !limit.Unlimited {
+	if limit := r.ledger().Limit(); !limit.Unlimited {
 		d.Algorithm, d.Burst, d.Lockout = limit.Algorithm.String(), limit.Burst, limit.Lockout.Seconds()
 	}
 	ctx, cancel := context.WithTimeout(ctx, peekBudget)

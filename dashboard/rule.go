@@ -1,23 +1,22 @@
 package dashboard
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/door"
+	"github.com/weir/weir/policy"
 )
 
 // Source lists the rules now in force. It is called for each request, so the
 // dashboard follows reloads. [Policy] and [Limiters] make the usual ones.
 type Source func() []Rule
 
-// Rule is a limit that the dashboard shows. Name and Limiter are required.
+// Rule is a limit that the dashboard shows. In a Source of your own, Name and
+// Limiter are required.
 type Rule struct {
 	// Name is the one that was given to [Dashboard.Observer].
 	Name string
-	// Limiter holds the rule's usual limit.
+	// Limiter holds the rule's limit and its keys.
 	Limiter *weir.Limiter
 	// Shadow says that the rule only reports.
 	Shadow bool
@@ -27,12 +26,28 @@ type Rule struct {
 	// first that is in use is taken, or else the first. Without Keys, the text
 	// is the key.
 	Keys func(text string) []string
-	// Plans returns the limiters that a stored key may meet, by the name of
-	// their plan; the usual one's is "". Without Plans, that is Limiter alone.
-	Plans func(key string) map[string]*weir.Limiter
 
+	state ledger // if it is more than Limiter
 	// plain says that only the limiter's decisions tell whether it is a shadow.
 	plain bool
+}
+
+func (r *Rule) ledger() ledger {
+	if r.state != nil {
+		return r.state
+	}
+	return plans{r.Limiter}
+}
+
+// Policy is the Source for a policy's rules. A key can be looked up in any form
+// that [policy.Rule.Peek] takes.
+func Policy(p *policy.Policy) Source {
+	return func() (rules []Rule) {
+		for _, r := range p.Rules() {
+			rules = append(rules, Rule{Name: r.Name(), Shadow: r.Shadow(), KeyedBy: r.Key(), state: policyRule{r, p}})
+		}
+		return rules
+	}
 }
 
 // Limiters is the Source for plain limiters, each a rule under its own name.
@@ -42,19 +57,15 @@ type Rule struct {
 // that package httplimit made it from.
 func Limiters(limiters ...*weir.Limiter) Source {
 	var rules []Rule
-	named := map[string][]*weir.Limiter{}
+	named := map[string]plans{}
 	for _, l := range limiters {
-		name := l.Name()
-		if named[name] = append(named[name], l); len(named[name]) > 1 {
-			continue
+		named[l.Name()] = append(named[l.Name()], l)
+		if len(named[l.Name()]) == 1 {
+			rules = append(rules, Rule{Name: l.Name(), Limiter: l, Keys: spellings, plain: true})
 		}
-		rules = append(rules, Rule{Name: name, Limiter: l, plain: true, Keys: spellings, Plans: func(string) map[string]*weir.Limiter {
-			plans := map[string]*weir.Limiter{"": l}
-			for _, plan := range named[name][1:] {
-				plans[plan.Limit().String()] = plan
-			}
-			return plans
-		}})
+	}
+	for i := range rules {
+		rules[i].state = named[rules[i].Name]
 	}
 	return func() []Rule { return rules }
 }
@@ -67,25 +78,4 @@ func spellings(text string) []string {
 		keys = append(keys, client, door.AddressKey(client))
 	}
 	return keys
-}
-
-type plan struct {
-	name    string
-	limiter *weir.Limiter
-}
-
-// plans returns key's limiters, the usual one first.
-func (r *Rule) plans(key string) []plan {
-	var limiters map[string]*weir.Limiter
-	if r.Plans != nil {
-		limiters = r.Plans(key)
-	}
-	if len(limiters) == 0 {
-		return []plan{{"", r.Limiter}}
-	}
-	var plans []plan
-	for _, name := range slices.Sorted(maps.Keys(limiters)) {
-		plans = append(plans, plan{name, limiters[name]})
-	}
-	return plans
 }

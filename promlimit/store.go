@@ -7,6 +7,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/health"
+	"github.com/weir/weir/redisstore"
 )
 
 var storeSeries = []struct {
@@ -24,7 +25,7 @@ var storeSeries = []struct {
 		},
 	},
 	{
-		prometheus.NewDesc("weir_store_errors_total", "Calls to Redis that failed.", nil, nil),
+		prometheus.NewDesc("weir_store_errors_total", "Round trips to Redis that failed, and calls refused for overload.", nil, nil),
 		prometheus.CounterValue, func(s health.Store) int64 { return s.Errors },
 	},
 	{
@@ -53,6 +54,13 @@ func (m *Metrics) WatchStore(store weir.Store) {
 	if !slices.Contains(m.stores, store) {
 		m.stores = append(m.stores, store)
 	}
+}
+
+// ObserveBatch records the size and time of a round trip to Redis. Give it to
+// [redisstore.WithObserver].
+func (m *Metrics) ObserveBatch(b redisstore.Batch) {
+	m.batchSize.Observe(float64(b.Size))
+	m.batchTime.Observe(b.Took.Seconds())
 }
 
 func (m *Metrics) collectStores(ch chan<- prometheus.Metric) {

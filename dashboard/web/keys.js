@@ -42,7 +42,7 @@ function showFound(answer) {
   if (!answer) return;
   write($('found-key'), visible(answer.key));
   list($('found-limits'), 'limit-row', answer.limits, byPlace, (row, state) => {
-    const plan = state.plan && state.plan !== state.limit ? `${state.plan}: ` : '';
+    const plan = state.override ? 'Override: ' : state.plan ? `Plan ${state.plan}: ` : '';
     write(row.querySelector('.plan'), plan + state.limit);
     badge(row.querySelector('.badge'), standing(state, answer.shadow));
     row.querySelector('.meter').hidden = !state.capacity;

@@ -26,7 +26,9 @@ func (a Answer) states() string {
 	var b strings.Builder
 	for _, s := range a.Limits {
 		limit := s.Limit
-		if s.Plan != "" && s.Plan != s.Limit {
+		if s.Override {
+			limit += " (override)"
+		} else if s.Plan != "" {
 			limit += " (plan " + s.Plan + ")"
 		}
 		fmt.Fprintf(&b, "  %s: %s\n", printable(limit), s.describe())

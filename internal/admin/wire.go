@@ -32,6 +32,7 @@ type Answer struct {
 // State is how a key stands under one limit. Times are in seconds.
 type State struct {
 	Plan       string  `json:"plan,omitempty"`
+	Override   bool    `json:"override,omitempty"` // the limit is this key's alone
 	Limit      string  `json:"limit"`
 	Unlimited  bool    `json:"unlimited,omitempty"` // Capacity and Remaining are then zero
 	Capacity   int64   `json:"capacity"`

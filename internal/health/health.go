@@ -1,7 +1,10 @@
 // Package health sums up the state of stores, for metrics and the dashboard.
 package health
 
-import "github.com/weir/weir"
+import (
+	"github.com/weir/weir"
+	"github.com/weir/weir/redisstore"
+)
 
 // Store is the state of one or more stores. With Redis, the keys are those
 // that this process remembers for an outage.
@@ -20,8 +23,16 @@ type Store struct {
 func Of(stores []weir.Store) Store {
 	var sum Store
 	for _, store := range stores {
-		if s, ok := store.(*weir.MemoryStore); ok {
-			sum.add(s.Stats())
+		switch store := store.(type) {
+		case *weir.MemoryStore:
+			sum.add(store.Stats())
+		case *redisstore.Store:
+			stats := store.Stats()
+			sum.add(stats.Local)
+			sum.Errors += stats.Errors
+			if !sum.Down {
+				sum.Redis, sum.Down, sum.Fallback = store.String(), stats.Down, stats.Fallback.String()
+			}
 		}
 	}
 	return sum
