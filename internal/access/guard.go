@@ -3,7 +3,6 @@ package access
 import (
 	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -20,14 +19,14 @@ const TokenHeader = "X-Weir-Token"
 // machine or trusted, and must not be a web page.
 type Guard struct {
 	token    Token
-	trusts   func(netip.Addr) bool
+	trusts   func(peer string) bool
 	loopback bool
 	port     string
 }
 
 // NewGuard returns the guard of the TCP listener at addr. trusts reports whether
 // a peer is a trusted proxy.
-func NewGuard(addr net.Addr, token Token, trusts func(netip.Addr) bool) *Guard {
+func NewGuard(addr net.Addr, token Token, trusts func(peer string) bool) *Guard {
 	return &Guard{token, trusts, Loopback(addr), strconv.Itoa(addr.(*net.TCPAddr).Port)}
 }
 
@@ -47,8 +46,7 @@ func (g *Guard) Allows(remoteAddr, authorization string) bool {
 	if !g.token.IsZero() {
 		return g.token.Matches(authorization)
 	}
-	peer := clientip.Parse(remoteAddr)
-	return peer.IsLoopback() || g.trusts(peer)
+	return clientip.Parse(remoteAddr).IsLoopback() || g.trusts(remoteAddr)
 }
 
 // Programs guards a route that applications call.
@@ -81,12 +79,11 @@ func (g *Guard) refusal(r *http.Request, forProxies bool) *door.RequestError {
 	if hasToken && (g.token.Matches(r.Header.Get("Authorization")) || g.token.Is(r.Header.Get(TokenHeader))) {
 		return nil
 	}
-	peer := clientip.Parse(r.RemoteAddr)
-	trusted := g.trusts(peer)
+	trusted := g.trusts(r.RemoteAddr)
 	switch {
 	case hasToken && (!forProxies || !trusted):
 		return errToken
-	case !trusted && !peer.IsLoopback():
+	case !trusted && !clientip.Parse(r.RemoteAddr).IsLoopback():
 		return errPeer
 	case fromPage(r) && (!forProxies || !relayed(r.Header)):
 		return errPage

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httputil"
-	"net/netip"
 	"net/url"
 	"strconv"
 	"strings"
@@ -43,7 +42,7 @@ func ParseUpstream(text string) (*url.URL, error) {
 // Proxy is a reverse proxy that stands behind a limiting middleware.
 type Proxy struct {
 	upstream  *url.URL
-	trusts    func(netip.Addr) bool
+	trusts    func(peer string) bool
 	logger    *slog.Logger
 	template  httputil.ReverseProxy
 	lastError atomic.Int64 // when one was logged, in Unix seconds
@@ -51,7 +50,7 @@ type Proxy struct {
 
 // New returns a proxy. trusts reports whether a peer's forwarding headers are
 // to be passed on.
-func New(upstream *url.URL, trusts func(netip.Addr) bool, logger *slog.Logger) *Proxy {
+func New(upstream *url.URL, trusts func(peer string) bool, logger *slog.Logger) *Proxy {
 	p := &Proxy{upstream: upstream, trusts: trusts, logger: logger}
 	p.template = httputil.ReverseProxy{
 		Rewrite:    p.rewrite,

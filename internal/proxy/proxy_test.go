@@ -11,7 +11,6 @@ import (
 	"net/http/httptest"
 	"net/http/httptrace"
 	"net/http/httputil"
-	"net/netip"
 	"net/textproto"
 	"net/url"
 	"slices"
@@ -41,7 +40,7 @@ func limited(t testing.TB, upstream string, trusted bool, count int64) http.Hand
 	if err != nil {
 		t.Fatal(err)
 	}
-	return httplimit.Middleware(limiter)(New(u, func(netip.Addr) bool { return trusted }, slog.New(slog.DiscardHandler)))
+	return httplimit.Middleware(limiter)(New(u, func(string) bool { return trusted }, slog.New(slog.DiscardHandler)))
 }
 
 func serve(t testing.TB, h http.Handler) *httptest.Server {

@@ -7,8 +7,6 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"strings"
-
-	"github.com/weir/weir/internal/clientip"
 )
 
 // rewrite points the request at the upstream, and changes nothing else but the
@@ -40,7 +38,7 @@ func (p *Proxy) forward(h http.Header, in *http.Request) {
 	peer, _, _ := net.SplitHostPort(in.RemoteAddr)
 	values := []string{peer, in.Host, "http"}
 	h["X-Forwarded-For"], h["X-Forwarded-Host"], h["X-Forwarded-Proto"] = values[0:1:1], values[1:2:2], values[2:3:3]
-	if !p.trusts(clientip.Parse(peer)) {
+	if !p.trusts(in.RemoteAddr) {
 		delete(h, "X-Real-Ip")
 		return
 	}
