@@ -85,12 +85,11 @@ func TestInABrowser(t *testing.T) {
 	)
 	r := newRig(t, WithExample("curl -i http://127.0.0.1:8080/"))
 	users, apiKeys := r.limiter("users", login), r.limiter("<b>keys</b>", login)
-	ok := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 	board := r.Handler(Token(token), Limiters(users, apiKeys))
 	var away atomic.Bool
 	mux := http.NewServeMux()
-	mux.Handle("/users", httplimit.Middleware(users, httplimit.KeyBy(func(r *http.Request) string { return r.Header.Get("Who") }))(ok))
-	mux.Handle("/keys", httplimit.Middleware(apiKeys, httplimit.KeyByHeader("Who"))(ok))
+	mux.Handle("/users", httplimit.Middleware(users, httplimit.KeyBy(func(r *http.Request) string { return r.Header.Get("Who") }))(application))
+	mux.Handle("/keys", httplimit.Middleware(apiKeys, httplimit.KeyByHeader("Who"))(application))
 	mux.HandleFunc("/ops/limits/", func(w http.ResponseWriter, r *http.Request) {
 		if away.Load() {
 			panic(http.ErrAbortHandler)
