@@ -10,6 +10,8 @@ import (
 	_ "time/tzdata" // calendar quotas must work on hosts without zone files
 
 	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/policy"
 )
 
 // The exit codes.
@@ -58,13 +60,17 @@ func execute(root *cobra.Command) int {
 	if err == nil {
 		return exitDone
 	}
-	if _, wrong := errors.AsType[usageError](err); started && !wrong {
-		fmt.Fprintln(root.ErrOrStderr(), "weir:", strings.TrimPrefix(err.Error(), "weir: "))
-		return exitFailed
+	text := strings.TrimPrefix(err.Error(), "weir: ")
+	if _, wrong := errors.AsType[usageError](err); wrong || !started {
+		fmt.Fprintf(root.ErrOrStderr(), "weir: %s (see %s --help)\n", strings.Join(strings.Fields(text), " "), cmd.CommandPath())
+		return exitUsage
 	}
-	line := strings.Join(strings.Fields(strings.TrimPrefix(err.Error(), "weir: ")), " ")
-	fmt.Fprintf(root.ErrOrStderr(), "weir: %s (see %s --help)\n", line, cmd.CommandPath())
-	return exitUsage
+	// Editors follow lines that begin with file:line:column.
+	if _, inFile := errors.AsType[policy.Errors](err); !inFile {
+		text = "weir: " + text
+	}
+	fmt.Fprintln(root.ErrOrStderr(), text)
+	return exitFailed
 }
 
 type usageError struct{ error }

@@ -3,22 +3,12 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
-	"sync"
 	"sync/atomic"
 	"time"
-)
-
-// Limits on every HTTP connection.
-const (
-	headerTimeout  = 10 * time.Second
-	bodyTimeout    = time.Minute // between two reads
-	idleTimeout    = 2 * time.Minute
-	maxHeaderBytes = 64 << 10
 )
 
 // unwindTimeout is how long requests that were cut off get to give back their leases.
@@ -38,6 +28,7 @@ type Group struct {
 	logger   *slog.Logger
 	doors    []running
 	admin    running
+	onDrain  []func()
 	draining atomic.Bool
 }
 
@@ -64,6 +55,9 @@ func NewGroup(admin net.Listener, routes *http.ServeMux, logger *slog.Logger) *G
 // Add has the service answer on l once the group runs.
 func (g *Group) Add(l net.Listener, s Service) { g.doors = append(g.doors, running{s, l}) }
 
+// OnDrain has do called when draining begins, before any listener closes.
+func (g *Group) OnDrain(do func()) { g.onDrain = append(g.onDrain, do) }
+
 // Run serves until ctx ends or a listener fails. Requests in flight then have
 // until drain to finish, while the admin listener goes on answering.
 func (g *Group) Run(ctx context.Context, drain time.Duration) (err error) {
@@ -76,6 +70,9 @@ func (g *Group) Run(ctx context.Context, drain time.Duration) (err error) {
 	case err = <-failed:
 	}
 	g.draining.Store(true)
+	for _, do := range g.onDrain {
+		do()
+	}
 	g.logger.Info("draining", "timeout", drain.String())
 	if !g.eachDoor(Service.GracefulStop, drain) {
 		g.logger.Warn("cutting off the requests that outlasted --drain-timeout")
@@ -102,54 +99,4 @@ func (g *Group) eachDoor(do func(Service), timeout time.Duration) bool {
 		}
 	}
 	return true
-}
-
-// HTTP returns the service for a handler.
-func HTTP(handler http.Handler, logger *slog.Logger) Service {
-	ctx, cancel := context.WithCancel(context.Background())
-	s := &httpService{handler: handler, cancel: cancel}
-	s.server = http.Server{
-		Handler:                      s,
-		BaseContext:                  func(net.Listener) context.Context { return ctx },
-		ReadHeaderTimeout:            headerTimeout,
-		IdleTimeout:                  idleTimeout,
-		MaxHeaderBytes:               maxHeaderBytes,
-		DisableGeneralOptionsHandler: true,
-		ErrorLog:                     slog.NewLogLogger(logger.Handler(), slog.LevelError),
-	}
-	return s
-}
-
-type httpService struct {
-	server  http.Server
-	handler http.Handler
-	cancel  context.CancelFunc
-	// busy is read-locked by each handler. http.Server loses sight of those
-	// that take over their connection, and waits for none when closed.
-	busy sync.RWMutex
-}
-
-func (s *httpService) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	s.busy.RLock()
-	defer s.busy.RUnlock()
-	if r.ContentLength != 0 {
-		r = withBodyTimeout(w, r, bodyTimeout)
-	}
-	s.handler.ServeHTTP(w, r)
-}
-
-func (s *httpService) Serve(l net.Listener) error {
-	if err := s.server.Serve(l); !errors.Is(err, http.ErrServerClosed) {
-		return err
-	}
-	return nil
-}
-
-func (s *httpService) GracefulStop() { _ = s.server.Shutdown(context.Background()) }
-
-func (s *httpService) Stop() {
-	_ = s.server.Close()
-	s.cancel()
-	s.busy.Lock()
-	defer s.busy.Unlock()
 }
