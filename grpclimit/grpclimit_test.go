@@ -23,6 +23,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/grpclimit"
 	"github.com/weir/weir/internal/testbed"
+	"github.com/weir/weir/redisstore"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -272,4 +273,15 @@ func TestACancelledCallIsNotAdmitted(t *testing.T) {
 	if status.Code(err) != codes.Canceled {
 		t.Error(err)
 	}
+}
+
+func TestAStoreThatCannotDecide(t *testing.T) {
+	store, err := redisstore.Open("redis://"+testbed.FreeAddr(t), redisstore.WithFallback(redisstore.Deny))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	s := serve(t, newLimiter(t, "l", hourly(1), weir.WithStore(store)))
+	s.expect(codes.Unavailable)
+	s.watch(t.Context(), codes.Unavailable)
 }

@@ -112,10 +112,10 @@ func TestWarnsOnceOfAnIgnoredHeader(t *testing.T) {
 
 func TestParsePrefix(t *testing.T) {
 	for s, want := range map[string]string{
-		"10.1.2.3/8": "10.0.0.0/8", " 10.0.0.1 ": "10.0.0.1/32", "::1": "::1/128", "fe80::1%eth0": "fe80::1/128",
+		"10.1.2.3/8": "10.0.0.0/8", "10.0.0.1": "10.0.0.1/32", "::1": "::1/128", "fe80::1%eth0": "fe80::1/128",
 		"::ffff:10.0.0.0/104": "10.0.0.0/8", "::ffff:10.0.0.1": "10.0.0.1/32", "2001:DB8::/32": "2001:db8::/32",
 	} {
-		if got, err := ParsePrefix(s); err != nil || got.String() != want {
+		if got, err := ParsePrefix(" " + s + "\r"); err != nil || got.String() != want {
 			t.Errorf("%q: got %v, %v; want %s", s, got, err, want)
 		}
 	}

@@ -27,7 +27,8 @@ var bodies = sync.Pool{New: func() any { return new([]byte) }}
 // under the given status: 429 for all but nginx.
 func Deny(w http.ResponseWriter, status int, checks []weir.Check, d weir.Decision) {
 	body := bodies.Get().(*[]byte)
-	b := append((*body)[:0], `{"type":"`+problemTypes+`#quota-exceeded","title":"Too Many Requests","status":429,"detail":"`...)
+	b := (*body)[:0]
+	b = append(b, `{"type":"`+problemTypes+`#quota-exceeded","title":"Too Many Requests","status":429,"detail":"`...)
 	b = append(AppendAdvice(b, d), `","violated-policies":[`...)
 	for i := range checks {
 		if c := &checks[i]; Violated(c) {
@@ -37,8 +38,9 @@ func Deny(w http.ResponseWriter, status int, checks []weir.Check, d weir.Decisio
 			b = appendName(b, c.Limiter.Name())
 		}
 	}
-	*body = append(b, "]}\n"...)
-	writeProblem(w, status, *body)
+	b = append(b, "]}\n"...)
+	writeProblem(w, status, b)
+	*body = b
 	bodies.Put(body)
 }
 
