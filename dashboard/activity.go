@@ -16,6 +16,7 @@ const (
 	// Denied keys are counted in two sketches of half the chart each, so that
 	// old offenders leave.
 	stepsPerSketch = steps / 2
+	offendersShown = 10
 )
 
 // The results of a decision, in the order that the page expects.
@@ -41,8 +42,8 @@ type activity struct {
 	olderKeys *sketch.Sketch
 }
 
-// start is what steps count from. It is long past, so that they are positive,
-// and has a monotonic reading, so that setting the clock moves no chart.
+// start is what steps count from. It is long past, so that they are positive
+// on a test's fake clock too. It has a monotonic reading, so that setting the clock moves no chart.
 var start = time.Now().Add(-100 * 365 * 24 * time.Hour)
 
 func (a *activity) record(e *weir.Event) {
@@ -124,13 +125,13 @@ func (a *activity) chart() (bars [steps][results]uint32) {
 	return bars
 }
 
-// offenders returns the n most denied keys as of the last chart. Their notes
+// offenders returns the most denied keys as of the last chart. Their notes
 // are the capacities that denied them.
-func (a *activity) offenders(n int) []sketch.Item {
+func (a *activity) offenders() []sketch.Item {
 	if a == nil {
 		return nil
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return sketch.Top(n, a.olderKeys, a.keys.Load())
+	return sketch.Top(offendersShown, a.olderKeys, a.keys.Load())
 }

@@ -44,13 +44,13 @@ func TestOffendersStayFiveMinutesAndLeaveWithinTen(t *testing.T) {
 			key := strconv.Itoa(i)
 			a.record(&weir.Event{Key: key})
 			time.Sleep(5 * time.Minute)
-			if a.chart(); len(a.offenders(10)) != 1 || a.offenders(10)[0].Key != key {
-				t.Errorf("after five minutes: %v, want only %s", a.offenders(10), key)
+			if a.chart(); len(a.offenders()) != 1 || a.offenders()[0].Key != key {
+				t.Errorf("after five minutes: %v, want only %s", a.offenders(), key)
 			}
 			time.Sleep(5*time.Minute + 47*time.Second)
 		}
-		if a.chart(); len(a.offenders(10)) != 0 {
-			t.Errorf("after ten minutes: %v", a.offenders(10))
+		if a.chart(); len(a.offenders()) != 0 {
+			t.Errorf("after ten minutes: %v", a.offenders())
 		}
 	})
 }

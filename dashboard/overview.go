@@ -13,11 +13,8 @@ import (
 	"github.com/weir/weir/internal/sketch"
 )
 
-const (
-	offendersShown = 10
-	// peekBudget keeps a slow store from holding up the page that reports on it.
-	peekBudget = time.Second
-)
+// peekBudget keeps a slow store from holding up the page that reports on it.
+const peekBudget = time.Second
 
 // overview is all that the page shows. Only one rule comes with its chart and
 // keys, so that it stays small with a thousand.
@@ -107,7 +104,7 @@ func (r *Rule) detail(ctx context.Context, a *activity) *ruleDetail {
 	}
 	ctx, cancel := context.WithTimeout(ctx, peekBudget)
 	defer cancel()
-	for _, item := range a.offenders(offendersShown) {
+	for _, item := range a.offenders() {
 		d.Offenders = append(d.Offenders, r.offender(ctx, item))
 	}
 	return d
