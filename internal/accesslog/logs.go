@@ -22,25 +22,6 @@ type Logs struct {
 	copies map[string]*os.File // of the paths that can be read only once
 }
 
-// Stats says how a reading went.
-type Stats struct {
-	Requests   int64
-	Unreadable int64
-	// Late counts requests left out for being over Window lines out of place.
-	Late int64
-	// Problems are the first few unreadable lines.
-	Problems []Problem
-}
-
-// Problem is an unreadable line.
-type Problem struct {
-	File   string `json:"file"`
-	Line   int64  `json:"line"`
-	Reason string `json:"reason"`
-}
-
-const maxProblems = 5
-
 // Read calls visit with each request in time order, while another goroutine
 // reads ahead. headers names, in canonical form, the headers to pick out.
 //

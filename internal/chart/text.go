@@ -51,23 +51,32 @@ func Printable(s string) string {
 
 var unescape = strings.NewReplacer(`\\`, `\`, `\"`, `"`)
 
-// Width is how many columns prose takes.
-const Width = 80
+// width is how many columns prose takes.
+const width = 80
 
-// Wrap breaks a paragraph into lines that each start with prefix.
+// Wrap breaks a paragraph into printable lines that each start with prefix.
 func Wrap(paragraph, prefix string) string {
 	var b strings.Builder
 	room := 0
-	for word := range strings.FieldsSeq(paragraph) {
+	for word := range strings.FieldsSeq(Printable(paragraph)) {
 		if room -= 1 + len(word); room < 0 {
 			b.WriteString("\n" + prefix)
-			room = Width - len(prefix) - len(word)
+			room = width - len(prefix) - len(word)
 		} else {
 			b.WriteByte(' ')
 		}
 		b.WriteString(word)
 	}
 	return strings.TrimPrefix(b.String(), "\n") + "\n"
+}
+
+// Notes sets each note as a paragraph, after an empty line.
+func Notes(notes []string) string {
+	var b strings.Builder
+	for _, note := range notes {
+		b.WriteString("\n" + Wrap("Note: "+note, ""))
+	}
+	return b.String()
 }
 
 // Table lays out rows under a heading, the first row. The columns numbered in
@@ -92,10 +101,10 @@ func Table(rows [][]string, right ...int) string {
 	return t.Render() + "\n"
 }
 
-// Squeeze adds up runs of neighbours, so that at most width values are left.
-func Squeeze(values []int64, width int) []int64 {
+// Squeeze adds up runs of neighbours, so that at most n values are left.
+func Squeeze(values []int64, n int) []int64 {
 	var sums []int64
-	for run := range slices.Chunk(values, max((len(values)+width-1)/width, 1)) {
+	for run := range slices.Chunk(values, max((len(values)+n-1)/n, 1)) {
 		var sum int64
 		for _, v := range run {
 			sum += v

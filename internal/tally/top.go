@@ -59,3 +59,14 @@ func (t *Top) Most(n int) []*Count {
 
 // Exact reports whether no key was ever forgotten.
 func (t *Top) Exact() bool { return !t.pruned }
+
+// Len returns how many keys are held.
+func (t *Top) Len() int { return len(t.counts) }
+
+// Of returns how often key came, or 0 if it is not held.
+func (t *Top) Of(key string) int64 {
+	if c := t.counts[key]; c != nil {
+		return c.N
+	}
+	return 0
+}
