@@ -59,9 +59,8 @@ func (c *call) spend(ctx context.Context) (denied bool, err error) {
 			continue
 		}
 		h.decision = h.check.Decision
-		if h.rule.quota && !h.rule.shadow && h.decision.Limit == math.MaxInt64 {
-			// A failed store lets shadows pass, but these only pose as shadows.
-			return false, weir.ErrUnavailable
+		if h.unanswered() && !h.rule.shadow {
+			return false, weir.ErrUnavailable // a quota, which only posed as a shadow
 		}
 		if h.rule.quota && h.over() {
 			quotasOver++
@@ -77,6 +76,12 @@ func (c *call) spend(ctx context.Context) (denied bool, err error) {
 		c.countExcess(ctx)
 		return false, nil
 	}
+}
+
+// unanswered reports whether the hit passed as a shadow whose store had failed,
+// which leaves its decision with no limit or a false one.
+func (h *hit) unanswered() bool {
+	return h.decision.Limit == math.MaxInt64 || h.decision.Limit == 0 && h.rule.limit.Count > 0
 }
 
 // plan makes the checks, and returns the number of quota_mode hits. Those deny

@@ -25,6 +25,8 @@ var (
 	upstreamFields      = slices.Concat(rootFields, descriptorFields, upstreamLimitFields)
 )
 
+const maxWarnings = 100
+
 // reader reads one file. It forgives what upstream does, and yamlfile's Decode
 // does not: fields that are empty, repeated or in the wrong place.
 type reader struct {
@@ -40,7 +42,10 @@ func (r reader) where(at yamlfile.Pos) string {
 }
 
 func (r reader) warn(at yamlfile.Pos, format string, args ...any) {
-	r.config.warnings = append(r.config.warnings, r.where(at)+": "+fmt.Sprintf(format, args...))
+	// An alias leads to the same place again.
+	if warning := r.where(at) + ": " + fmt.Sprintf(format, args...); len(r.config.warnings) < maxWarnings && !slices.Contains(r.config.warnings, warning) {
+		r.config.warnings = append(r.config.warnings, warning)
+	}
 }
 
 // fields returns nil, having noted the fault, if n is not a map.

@@ -39,9 +39,7 @@ func (s *Service) respond(req *pb.RateLimitRequest, hits []hit, denied bool) *pb
 			// Envoy drops a fraction of a second, and would promise too early a reset.
 			reset.Seconds = door.Seconds(s.untilReset(h))
 			status.CurrentLimit, status.DurationUntilReset = h.rule.current, reset
-			if !h.spent() {
-				status.LimitRemaining = uint32(min(h.decision.Remaining, math.MaxUint32))
-			}
+			status.LimitRemaining = h.remaining()
 		case h.rule != nil:
 			status.LimitRemaining = math.MaxUint32
 		}
@@ -53,6 +51,17 @@ func (s *Service) respond(req *pb.RateLimitRequest, hits []hit, denied bool) *pb
 		resp.DynamicMetadata = dynamicMetadata(req, hits)
 	}
 	return resp
+}
+
+func (h *hit) remaining() uint32 {
+	switch {
+	case h.spent():
+		return 0
+	case h.unanswered():
+		return h.rule.current.GetRequestsPerUnit()
+	default:
+		return uint32(h.decision.Remaining) // counts and bursts fit
+	}
 }
 
 // untilReset is the time until a denied hit would pass, or else until its limit
