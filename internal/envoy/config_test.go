@@ -85,7 +85,7 @@ descriptors:
 - {key: g, value: h, descriptors: [{key: i, rate_limit: {unlimited: true}}]}
 `, "\n", "\r\n"))
 	must(t, err)
-	want := []string{"d.a_010 16/h", "d.a_true 16/h", "d.b unlimited", "d.e 0/d", "d.g_h.i unlimited", "d.g_h.i#6 unlimited"}
+	want := []string{"d.a_010 16/hour", "d.a_true 16/hour", "d.b unlimited", "d.e 0/day", "d.g_h.i unlimited", "d.g_h.i#6 unlimited"}
 	if got := ruleList(s); !slices.Equal(got, want) || !s.Rules()[1].Shadow {
 		t.Errorf("rules %q", got)
 	}

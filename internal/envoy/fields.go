@@ -90,7 +90,7 @@ func (r reader) pairs(n *yaml.Node, visit func(key, value *yaml.Node)) {
 		for _, m := range slices.Backward(merged) {
 			if m.Kind != yaml.MappingNode {
 				r.Errorf(yamlfile.At(pair[0]), "<< takes a map, or a list of maps")
-				return
+				continue
 			}
 			r.pairs(m, visit)
 		}
