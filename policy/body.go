@@ -47,7 +47,7 @@ func (q *request) fields(s *source) ([]string, error) {
 	switch declared := strings.ToLower(contentType); {
 	case err != nil:
 		return nil, err
-	case strings.HasPrefix(declared, "multipart/"):
+	case strings.Contains(declared, "multipart/"):
 		return appendParts(values, q.body, contentType, s.name)
 	case s.kind == kindJSON && isJSON && !strings.Contains(declared, "urlencoded"):
 		return values, nil // a URL inside it is no form

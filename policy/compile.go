@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"net/netip"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/weir/weir"
@@ -43,7 +42,7 @@ func compile(file *yamlfile.File, s *settings) *ruleSet {
 		}
 	}
 	// A file that is cut short must not lift every limit.
-	if len(spec.Rules) == 0 {
+	if spec.Rules == nil {
 		c.Errorf(spec.Pos, "the policy has no rules: add one, as in rules: [{name: per-address, limit: 100/min}]")
 	}
 	if len(spec.Rules) > maxRules {
@@ -77,7 +76,8 @@ func (c *compiler) clients(spec *fileSpec) {
 func (c *compiler) network(t text) netip.Prefix {
 	p, err := clientip.ParsePrefix(t.Value)
 	if err != nil {
-		c.Errorf(t.Pos, "%v", err)
+		// Not quoted: it may be an API key that someone hoped to exempt.
+		c.Errorf(t.Pos, "this is not an address or a network: write one such as 10.0.0.1 or 10.0.0.0/8")
 	}
 	return p
 }
@@ -162,69 +162,5 @@ func (c *compiler) responses(r *Rule, spec *ruleSpec) {
 		c.Errorf(spec.CountStatus[0].Pos, "count_status %s", needsResponse)
 	case leased && blind:
 		c.Errorf(spec.Limit.Pos, "a concurrency limit %s", needsResponse)
-	}
-}
-
-func (c *compiler) key(r *Rule, spec *ruleSpec) {
-	c.notEmpty(spec.Pos, "key", spec.Key != nil, len(spec.Key))
-	reveal := c.Bool(spec.Reveal, "reveal")
-	for i, t := range spec.Key {
-		if i == maxKeyParts {
-			c.Errorf(t.Pos, "a key has at most %d parts", maxKeyParts)
-			break
-		}
-		s := c.source(t, r, "key")
-		switch {
-		case s.kind == kindGlobal && len(spec.Key) > 1:
-			c.Errorf(t.Pos, "global is a whole key: remove it from the list")
-		case s.kind.inBody() && c.decisionsOnly && !r.apiOnly:
-			c.Errorf(t.Pos, "this key needs the request's body, which forward auth never sees: run with --upstream, or use an api_only rule")
-		}
-		r.key, r.secret = append(r.key, s), r.secret || s.kind.secret() && !reveal
-	}
-	if r.key == nil {
-		r.key = byAddress
-	}
-}
-
-const maxKeyParts = 16
-
-// source reads "ip", "header:X-API-Key" and the like.
-func (c *compiler) source(t text, r *Rule, use string) source {
-	word, name, _ := strings.Cut(t.Value, ":")
-	word, name = strings.ToLower(strings.TrimSpace(word)), strings.TrimSpace(name)
-	i := slices.Index(kindNames, word)
-	if i < 0 {
-		if near := yamlfile.Closest(word, kindNames); near != "" {
-			c.Errorf(t.Pos, "unknown %s %q: did you mean %q?", use, word, near)
-		}
-		c.Errorf(t.Pos, "unknown %s: use ip, global, path, method, host, header:NAME, query:NAME, cookie:NAME, form:NAME, json:NAME or value:NAME", use)
-		return source{field: field{kind: kindValue}}
-	}
-	s := source{field: field{kind(i), strings.ToLower(name)}, what: "The field " + name}
-	switch {
-	case s.kind.named() && name == "":
-		c.Errorf(t.Pos, "%s needs a name: write %[1]s:NAME", word)
-	case !s.kind.named() && name != "":
-		c.Errorf(t.Pos, "%s takes no name: write only %[1]s", word)
-	case s.kind == kindHeader:
-		s.name, s.what = c.headerName(text{Pos: t.Pos, Value: name}), "The header "+name
-	case s.kind == kindCookie:
-		s.what = "The cookie " + name
-	case s.kind == kindValue:
-		if s.value = c.values[s.name]; s.value == nil && !c.missingValues && !r.apiOnly {
-			c.Errorf(t.Pos, "nothing supplies this value: pass policy.WithValue(%q, …) in Go, or use a header or an api_only rule", name)
-		}
-	default:
-		s.name = dotted(s.name)
-	}
-	addNeed(&r.needs, s.field, use)
-	return s
-}
-
-func addNeed(needs *[]Need, f field, use string) {
-	need := Need{kindNames[f.kind], f.name, use}
-	if f.kind >= kindHost && f.kind != kindQuery && !slices.Contains(*needs, need) {
-		*needs = append(*needs, need)
 	}
 }

@@ -23,7 +23,7 @@ func (l *limitReader) plans() {
 	} else if !r.apiOnly {
 		l.Errorf(spec.Pos, "plans does not say where a request's plan is: add from: header:X-Plan")
 	}
-	if len(spec.Limits) == 0 {
+	if spec.Limits == nil {
 		l.Errorf(spec.Pos, "plans has no limits: add some, as in limits: {pro: 1000/min}")
 	}
 	r.plans = map[string]*tier{}
@@ -39,10 +39,17 @@ func (l *limitReader) plans() {
 // overrides never quotes a key, since it may be a secret.
 func (l *limitReader) overrides() {
 	r, o := l.rule, &l.rule.overrides
+	if len(l.spec.Overrides) > 0 && r.key[0].kind == kindGlobal {
+		l.Errorf(l.spec.Overrides[0].Key.Pos, "a global rule has only one key: remove overrides, or change key")
+		return
+	}
 	first := make(map[any]yamlfile.Pos, len(l.spec.Overrides))
 	for _, e := range l.spec.Overrides {
 		t := l.tier(e.Value)
 		key := l.overridden(e.Key)
+		if key == nil {
+			continue
+		}
 		if first[key].Given() {
 			l.Errorf(e.Key.Pos, "this key is another spelling of the one on line %d: remove one of the two", first[key].Line)
 		}
@@ -56,12 +63,10 @@ func (l *limitReader) overrides() {
 			o.nets.add(key, t)
 		}
 	}
-	if len(first) > 0 && r.key[0].kind == kindGlobal {
-		l.Errorf(l.spec.Overrides[0].Key.Pos, "a global rule has only one key: remove overrides, or change key")
-	}
 }
 
-// overridden returns the stored key, hash or network that an override names.
+// overridden returns the stored key, hash or network that an override names, or
+// nil after a fault.
 func (l *limitReader) overridden(t text) any {
 	const hashed = "sha256:"
 	r := l.rule
@@ -70,6 +75,7 @@ func (l *limitReader) overridden(t text) any {
 		digits, err := hex.DecodeString(t.Value[len(hashed):])
 		if err != nil || len(digits) != len(sum) {
 			l.Errorf(t.Pos, "sha256: takes 64 hexadecimal digits, as printed by: printf %%s KEY | sha256sum")
+			return nil
 		}
 		copy(sum[:], digits)
 		return sum
@@ -84,10 +90,12 @@ func (l *limitReader) overridden(t text) any {
 		}
 		if !r.apiOnly {
 			l.Errorf(t.Pos, "the rule is keyed by ip, and this is no address or network: correct it, or set the rule's key")
+			return nil
 		}
 	}
 	if t.Value == "" || len(r.key) > 1 && strings.Count(t.Value, "|") != len(r.key)-1 && !isStored(t.Value) {
 		l.Errorf(t.Pos, "an override needs a value for each part of the key (%s), joined by |", r.Key())
+		return nil
 	}
 	key, _ := r.locateTyped(t.Value)
 	return key

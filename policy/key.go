@@ -21,6 +21,11 @@ type overrides struct {
 	met sync.Map
 }
 
+func (r *Rule) keyByAddress() {
+	r.key = []source{{field: field{kind: kindIP}}}
+	addNeed(&r.needs, r.key[0].field, "key")
+}
+
 func (r *Rule) byAddress() bool { return len(r.key) == 1 && r.key[0].kind == kindIP }
 
 // locate finds a request's stored key and its limit.

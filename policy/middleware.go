@@ -18,18 +18,15 @@ func (p *Policy) Middleware(next http.Handler) http.Handler {
 			fewStatuses [4][]int
 		)
 		checks, rules, err := p.Match(r, fewChecks[:0], fewRules[:0])
-		switch {
-		case err != nil:
+		if err != nil {
 			door.Fail(w, err)
-		case len(checks) == 0:
-			next.ServeHTTP(w, r)
-		default:
-			statuses := fewStatuses[:0]
-			for _, rule := range rules {
-				statuses = append(statuses, rule.countStatus)
-			}
-			door.Request{Checks: checks, CountStatus: statuses}.Serve(w, r, next, nil)
+			return
 		}
+		statuses := fewStatuses[:0]
+		for _, rule := range rules {
+			statuses = append(statuses, rule.countStatus)
+		}
+		door.Request{Checks: checks, CountStatus: statuses}.Serve(w, r, next, nil)
 	})
 }
 

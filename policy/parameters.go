@@ -10,7 +10,7 @@ import (
 
 // appendParameters appends the values of name in a query or a URL-encoded form.
 func appendParameters(values []string, encoded, name string) []string {
-	for pair := range strings.FieldsFuncSeq(encoded, func(r rune) bool { return r == '&' || r == ';' }) {
+	for pair := range strings.FieldsFuncSeq(encoded, func(r rune) bool { return r == '&' || r == ';' || r == '#' }) {
 		if key, value, _ := strings.Cut(pair, "="); value != "" && isParameter(unescapeQuery(key), name) {
 			values = append(values, unescapeQuery(value))
 		}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -57,17 +58,16 @@ func (r *Rule) peek(ctx context.Context, typed string) ([]Usage, error) {
 }
 
 // Reset forgets a key's use and lockout under all of the rule's limits. key is
-// as for [Rule.Peek].
-func (r *Rule) Reset(ctx context.Context, key string) error {
+// as for [Rule.Peek]. It tries them all even after an error, since a store that
+// is down may still forget the key in this process.
+func (r *Rule) Reset(ctx context.Context, key string) (err error) {
 	for _, reading := range r.readings(key) {
 		stored, _ := r.locateTyped(reading)
 		for _, t := range r.series {
-			if err := t.limiter.Reset(ctx, stored); err != nil {
-				return err
-			}
+			err = cmp.Or(err, t.limiter.Reset(ctx, stored))
 		}
 	}
-	return nil
+	return err
 }
 
 // readings lists what an operator may mean. An address may be a key's value, or

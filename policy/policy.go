@@ -107,7 +107,8 @@ func Single(limit weir.Limit, trustedProxies []string, opts ...Option) (*Policy,
 		}
 		set.clients.Trusted = append(set.clients.Trusted, prefix)
 	}
-	r := &Rule{set: set, name: "default", key: byAddress, cost: 1}
+	r := &Rule{set: set, name: "default", cost: 1}
+	r.keyByAddress()
 	r.base = r.tierFor(limit)
 	set.add(r, nil)
 	if err := p.install(set); err != nil {

@@ -16,7 +16,7 @@ type request struct {
 	client  clientip.Client
 	maxBody int64
 
-	paths     [4]string // the first is the clean one
+	paths     [6]string // the first is the clean one
 	pathCount int
 
 	body     string
@@ -62,11 +62,22 @@ func (q *request) spellPath() {
 		q.paths[0], q.pathCount = u.Path, 1
 		return
 	}
-	q.paths[0], q.paths[1], q.pathCount = door.CleanPath(u.Path), trimPath(u.Path), 2
-	if u.RawPath != "" {
-		q.paths[2], q.paths[3], q.pathCount = trimPath(u.RawPath), door.CleanPath(unescapePath(door.CleanPath(u.RawPath))), 4
+	// net/http keeps a raw # in the path, where other servers end it.
+	sent, _, fragment := strings.Cut(u.RawPath, "#")
+	decoded := u.Path
+	if fragment {
+		decoded = unescapePath(sent)
+	}
+	q.addPaths(door.CleanPath(decoded), trimPath(decoded))
+	if sent != "" {
+		q.addPaths(trimPath(sent), door.CleanPath(unescapePath(door.CleanPath(sent))))
+	}
+	if fragment {
+		q.addPaths(door.CleanPath(u.Path), trimPath(u.Path))
 	}
 }
+
+func (q *request) addPaths(paths ...string) { q.pathCount += copy(q.paths[q.pathCount:], paths) }
 
 // isClean reports whether a path surely has no other spelling.
 func isClean(path string) bool {

@@ -23,7 +23,7 @@ type Rule struct {
 	needs       []Need
 
 	tiers     map[weir.Limit]*tier // every limit that the rule has, once
-	series    map[series]*tier     // the largest of each series
+	series    map[series]*tier     // one of each series
 	base      *tier
 	planFrom  *source
 	plans     map[string]*tier // by name in lower case
@@ -56,11 +56,10 @@ func (r *Rule) APIOnly() bool { return r.apiOnly }
 // CountStatus returns the only statuses that are charged, or nil if all are.
 func (r *Rule) CountStatus() []int { return slices.Clone(r.countStatus) }
 
-// Need is something that a rule reads from a request, beyond the client's
-// address, the method and the URL.
+// Need is something that a rule reads from a request.
 type Need struct {
-	Kind string // "host", "header", "cookie", "form", "json" or "value"
-	Name string // empty for the host; a header's is in canonical form
+	Kind string // as in a key: "ip", "path", "header" and so on
+	Name string // for the kinds that take one; a header's is in canonical form
 	For  string // the field that asks: "key", "match", "except", "plans" or "exempt"
 }
 

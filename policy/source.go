@@ -43,8 +43,6 @@ type source struct {
 	value func(*http.Request) string // for kindValue, unless it is missing
 }
 
-var byAddress = []source{{field: field{kind: kindIP}}}
-
 // read returns the request's value in its one spelling, or "" if it has none.
 func (s *source) read(q *request) (string, error) {
 	var few [2]string

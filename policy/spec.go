@@ -22,7 +22,7 @@ type matchSpec struct {
 	Path         []text                   `yaml:"path" doc:"Paths, in which * matches anything. /api/* includes /api."`
 	Method       []text                   `yaml:"method" doc:"Methods. GET includes HEAD."`
 	Host         []text                   `yaml:"host" doc:"Host names without a port, in which * matches anything."`
-	Header       []yamlfile.Entry[[]text] `yaml:"header" doc:"Header names and their values, in which * matches anything."`
+	Header       []yamlfile.Entry[[]text] `yaml:"header" is:"any" doc:"Header names and their values, in which * matches anything."`
 }
 
 // exemptSpec is an address or network, or else a match.
@@ -33,7 +33,7 @@ type exemptSpec struct {
 
 type ruleSpec struct {
 	yamlfile.Pos `yaml:"-"`
-	Name         text                       `yaml:"name,required" doc:"Names the rule in headers, metrics and the store. A new name starts afresh."`
+	Name         text                       `yaml:"name,required" is:"any" doc:"Names the rule in headers, metrics and the store. A new name starts afresh."`
 	Match        []matchSpec                `yaml:"match" doc:"The requests that the rule applies to. The default is all."`
 	Except       []matchSpec                `yaml:"except" doc:"Requests that the rule leaves alone."`
 	Key          []text                     `yaml:"key" is:"key" doc:"What gets a limit of its own. The default is ip."`

@@ -44,7 +44,7 @@ func (r *Rule) tierFor(limit weir.Limit) *tier {
 	}
 	t := &tier{limit: limit}
 	r.tiers[limit] = t
-	if largest := r.series[t.series()]; largest == nil || largest.limit.Count < limit.Count {
+	if r.series[t.series()] == nil {
 		r.series[t.series()] = t
 	}
 	return t

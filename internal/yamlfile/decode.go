@@ -39,7 +39,8 @@ var (
 //   - A slice of Entry, for a map.
 //   - Any other slice, for a list or a single item. It is nil only if absent.
 //
-// Unknown and repeated fields are faults. Merge keys (<<) work.
+// Unknown and repeated fields are faults, as is one that is tagged ",required"
+// and left blank; an absent one is the caller's to report. Merge keys (<<) work.
 func (f *File) Decode(v any) { f.decode(f.Root, reflect.ValueOf(v).Elem(), "the file") }
 
 func (f *File) decode(n *yaml.Node, v reflect.Value, what string) {
@@ -64,9 +65,9 @@ func (f *File) decode(n *yaml.Node, v reflect.Value, what string) {
 func (f *File) text(n *yaml.Node, what string) Text {
 	switch {
 	case isNull(n):
-		f.Errorf(At(n), "%s has no value: write one after the colon and a space", what)
+		f.reject(n, "%s has no value: write one after the colon and a space", what)
 	case n.Kind != yaml.ScalarNode:
-		f.Errorf(At(n), "%s takes a single value here, not a list or a map: remove the brackets, or any space after a colon in it", what)
+		f.reject(n, "%s takes a single value here, not a list or a map: remove the brackets, or any space after a colon in it", what)
 	}
 	return Text{At(n), n.Value}
 }
@@ -111,14 +112,15 @@ func (f *File) decodeStruct(n *yaml.Node, v reflect.Value, what string) {
 		return
 	}
 	var names []string
-	fields := map[string]reflect.Value{}
+	fields, required := map[string]reflect.Value{}, map[string]bool{}
 	for _, field := range reflect.VisibleFields(v.Type()) {
-		if name, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+		if name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
+			required[name] = option == "required"
 			names, fields[name] = append(names, name), v.FieldByIndex(field.Index)
 		}
 	}
 	if n.Kind != yaml.MappingNode {
-		f.Errorf(At(n), "%s takes fields, each written as name: value; they are %s", what, strings.Join(names, ", "))
+		f.reject(n, "%s takes fields, each written as name: value; they are %s", what, strings.Join(names, ", "))
 		return
 	}
 	f.pairs(n, what, map[string]Pos{}, func(key Text, value *yaml.Node) {
@@ -132,6 +134,9 @@ func (f *File) decodeStruct(n *yaml.Node, v reflect.Value, what string) {
 			// Read on as if it were mended, to find the faults inside it.
 			f.Errorf(key.Pos, "unknown field %q: did you mean %q?", key.Value, name)
 		}
+		if required[name] && isNull(value) {
+			f.text(value, name)
+		}
 		f.decode(value, fields[name], name)
 	})
 }
@@ -139,7 +144,7 @@ func (f *File) decodeStruct(n *yaml.Node, v reflect.Value, what string) {
 // pairs visits a map's entries, and then those it merges in and does not have.
 func (f *File) pairs(n *yaml.Node, what string, seen map[string]Pos, visit func(Text, *yaml.Node)) {
 	if n.Kind != yaml.MappingNode {
-		f.Errorf(At(n), "%s must be written as name: value, with a space after the colon", what)
+		f.reject(n, "%s must be written as name: value, with a space after the colon", what)
 		return
 	}
 	var merged []*yaml.Node

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+	"go.yaml.in/yaml/v4"
 )
 
 // maxErrors is more than anyone reads, and bounds the work on a wrong file.
@@ -43,15 +44,26 @@ func (e Errors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// Errorf notes a fault. Only the first at each place is kept: later ones follow
-// from it, or are the same one reached through an alias.
+// Errorf notes a fault, unless it is at a value that Decode could not read, or
+// was noted before by way of an alias.
 func (f *File) Errorf(at Pos, format string, args ...any) {
-	switch {
-	case f.full() || slices.ContainsFunc(f.errs, func(e *Error) bool { return e.Pos == at }):
-	case len(f.errs) == maxErrors:
-		f.errs = append(f.errs, &Error{f.Name, at, "too many errors: fix the others first"})
-	default:
-		f.errs = append(f.errs, &Error{f.Name, at, fmt.Sprintf(format, args...)})
+	if f.full() || slices.Contains(f.unreadable, at) {
+		return
+	}
+	e := Error{f.Name, at, fmt.Sprintf(format, args...)}
+	if slices.ContainsFunc(f.errs, func(old *Error) bool { return *old == e }) {
+		return
+	}
+	if len(f.errs) == maxErrors {
+		e.Message = "too many errors: fix the others first"
+	}
+	f.errs = append(f.errs, &e)
+}
+
+// reject notes that a node has the wrong shape, so that nothing more is said of it.
+func (f *File) reject(n *yaml.Node, format string, args ...any) {
+	if f.Errorf(At(n), format, args...); !f.full() && !slices.Contains(f.unreadable, At(n)) {
+		f.unreadable = append(f.unreadable, At(n))
 	}
 }
 
@@ -62,7 +74,7 @@ func (f *File) Err() error {
 	if len(f.errs) == 0 {
 		return nil
 	}
-	slices.SortFunc(f.errs[:min(len(f.errs), maxErrors)], func(a, b *Error) int {
+	slices.SortStableFunc(f.errs[:min(len(f.errs), maxErrors)], func(a, b *Error) int {
 		return cmp.Or(a.Line-b.Line, a.Column-b.Column)
 	})
 	return f.errs

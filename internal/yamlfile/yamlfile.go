@@ -30,7 +30,9 @@ type File struct {
 	// Root is the file's one document, with each alias replaced by its target.
 	// It is an empty map if the file holds nothing.
 	Root *yaml.Node
-	errs Errors
+
+	errs       Errors
+	unreadable []Pos
 }
 
 // At returns where a node is.
