@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"math"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,8 +34,10 @@ const (
 type activity struct {
 	pending [results]atomic.Uint32
 	awake   atomic.Bool // the timer is set
-	shadow  atomic.Bool // as of the decision that set it
 	keys    atomic.Pointer[sketch.Sketch]
+
+	// How the rule is used, judging by the decisions that set the timer.
+	shadow, masked atomic.Bool
 
 	mu        sync.Mutex
 	latest    int64                   // the step that bars and sketches have reached
@@ -56,6 +59,9 @@ func (a *activity) record(e *weir.Event) {
 	a.pending[result].Add(1)
 	if !a.awake.Load() {
 		a.shadow.Store(e.Shadow)
+		if strings.HasPrefix(e.Key, "id:") {
+			a.masked.Store(true)
+		}
 		a.wake()
 	}
 	if result != allowed {

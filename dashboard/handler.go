@@ -89,7 +89,7 @@ func (h *handler) rules() ([]Rule, map[string]*activity) {
 	activities := h.activity.All()
 	for i, rule := range rules {
 		if a := activities[rule.Name]; rule.plain && a != nil {
-			rules[i].Shadow = a.shadow.Load()
+			rules[i].Shadow, rules[i].Keys = a.shadow.Load(), spellings(a.masked.Load())
 		}
 	}
 	return rules, activities

@@ -209,6 +209,17 @@ func TestAKeyIsFoundAsAPersonKnowsIt(t *testing.T) {
 	}
 }
 
+func TestAnUnusedSecretIsNotShownBack(t *testing.T) {
+	r := newRig(t)
+	l := r.limiter("api", login)
+	r.send(l, weir.SecretKey("another"), 1)
+	for _, typed := range []string{"s3cret", weir.SecretKey("s3cret")} {
+		if a := ask(t, r.Handler(Local(), Limiters(l)), admin.PeekPath, admin.Question{Rule: "api", Key: typed}); a.Key != weir.SecretKey("s3cret") {
+			t.Errorf("%s is shown as %s", typed, a.Key)
+		}
+	}
+}
+
 func TestAnyListedKeyCanBeReset(t *testing.T) {
 	r := newRig(t)
 	l := r.limiter("login", login)

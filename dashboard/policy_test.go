@@ -50,6 +50,15 @@ func TestWhateverAPolicyListsCanBeReset(t *testing.T) {
 	}
 }
 
+func TestAListKeyIsTypedWithBars(t *testing.T) {
+	r := newRig(t)
+	p := r.policy(weirtest.File(t, "weir.yaml", "rules: [{name: r, limit: 1/hour, key: [ip, query:k]}]"))
+	serve(p.Middleware(application), http.MethodGet, "/?k=alice", "", "Peer", "[2001:db8::1]:1")
+	if a := ask(t, r.Handler(Local(), Policy(p)), admin.PeekPath, admin.Question{Rule: "r", Key: "2001:db8::2|alice"}); !a.InUse {
+		t.Errorf("got %+v", a)
+	}
+}
+
 func TestPlansOverridesAndReloads(t *testing.T) {
 	const kept = `rules:
   - name: api

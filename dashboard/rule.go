@@ -1,6 +1,8 @@
 package dashboard
 
 import (
+	"slices"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/door"
@@ -28,7 +30,7 @@ type Rule struct {
 	Keys func(text string) []string
 
 	state ledger // if it is more than Limiter
-	// plain says that only the limiter's decisions tell whether it is a shadow.
+	// plain says that only the limiter's decisions tell how it is used.
 	plain bool
 }
 
@@ -61,7 +63,7 @@ func Limiters(limiters ...*weir.Limiter) Source {
 	for _, l := range limiters {
 		named[l.Name()] = append(named[l.Name()], l)
 		if len(named[l.Name()]) == 1 {
-			rules = append(rules, Rule{Name: l.Name(), Limiter: l, Keys: spellings, plain: true})
+			rules = append(rules, Rule{Name: l.Name(), Limiter: l, Keys: spellings(false), plain: true})
 		}
 	}
 	for i := range rules {
@@ -70,12 +72,18 @@ func Limiters(limiters ...*weir.Limiter) Source {
 	return func() []Rule { return rules }
 }
 
-// spellings lists the keys that httplimit's options make of text.
-func spellings(text string) []string {
-	keys := []string{text, weir.SecretKey(text)}
-	if addr := clientip.Parse(text); addr.IsValid() {
-		client := new(clientip.Resolver).Key(addr)
-		keys = append(keys, client, door.AddressKey(client))
+// spellings lists the keys that httplimit's options make of a text. Where keys
+// are masked that form comes first, so that an unused secret is not shown back.
+func spellings(masked bool) func(text string) []string {
+	return func(text string) []string {
+		keys := []string{text, weir.SecretKey(text)}
+		if addr := clientip.Parse(text); addr.IsValid() {
+			client := new(clientip.Resolver).Key(addr)
+			return append(keys, client, door.AddressKey(client))
+		}
+		if masked && door.ValueKey(text) == text { // and so no stored form
+			slices.Reverse(keys)
+		}
+		return keys
 	}
-	return keys
 }

@@ -92,14 +92,10 @@ $('found-reset').addEventListener('click', () => askReset(found));
 $('confirm-no').addEventListener('click', () => $('confirm').close());
 $('confirm-yes').addEventListener('click', async () => {
   const {rule, key, ref} = resetting;
-  try {
-    await call('v1/keys/reset', {rule, ref});
-  } catch (error) {
-    write($('confirm-error'), error.message);
-    return;
-  }
+  const cleared = await call('v1/keys/reset', {rule, ref}).catch(error => error);
+  if (cleared instanceof Error) return write($('confirm-error'), cleared.message);
   $('confirm').close();
-  write($('toast'), `Reset ${visible(key)}`);
+  write($('toast'), cleared.in_use ? `Reset ${visible(key)}` : `${visible(key)} had nothing to reset`);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(() => write($('toast'), ''), 4000);
   refresh();
