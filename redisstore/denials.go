@@ -93,7 +93,10 @@ func (d *denials) answer(entries []txn.Entry, offset func(key string) int64) boo
 		if now-r.At >= memory.Microseconds() {
 			return false
 		}
-		r.Advance(now)
+		used := r.Used
+		if r.Advance(now); r.Log != nil && r.Used != used {
+			return false // a digest cannot tell how much has expired
+		}
 		allowed := r.Admits(e.Spec, e.Cost)
 		if e.Spec.Lockout > 0 && r.Lock == 0 || !allowed && r.Holds != nil {
 			return false

@@ -217,11 +217,11 @@ func (p *part) record(spec *algo.Spec) (r algo.Record, verdict byte) {
 		r.Open(algo.Hold{Cost: field(4)})
 	}
 	if len(s) > longBytes {
-		more, fits := field(10), field(12)
+		high, low := field(10), field(12)
 		r.Log = algo.NewLog(slices.DeleteFunc([]algo.LogEntry{
-			{At: field(11), Cost: r.Used - more},
-			{At: field(13), Cost: more - fits},
-			{At: field(2), Cost: fits},
+			{At: field(11), Cost: r.Used - high},
+			{At: field(13), Cost: high - low},
+			{At: field(2), Cost: low},
 		}, func(e algo.LogEntry) bool { return e.Cost == 0 })...)
 	}
 	return r, verdict

@@ -30,6 +30,9 @@ const (
 	MaxCount = 1_000_000_000_000
 	// MaxUse is where debt stops growing. It fits 41 bits.
 	MaxUse = 2 * MaxCount
+	// MinTolerance, or Per if that is longer, is how far a state may lie in
+	// the future and still be waited for.
+	MinTolerance = 60 * second
 
 	second = int64(time.Second / time.Microsecond)
 )
@@ -65,7 +68,7 @@ type State struct {
 // has been corrected, and the state moves back to it with its use intact.
 func (s *Spec) Advance(st State, now int64) State {
 	if now <= st.At {
-		if st.At-now > s.Tolerance() {
+		if st.At-now > max(s.Per, MinTolerance) {
 			st.At = now
 		}
 		return st
@@ -82,9 +85,6 @@ func (s *Spec) Advance(st State, now int64) State {
 		return st
 	}
 }
-
-// Tolerance is how far a state may lie in the future and still be waited for.
-func (s *Spec) Tolerance() int64 { return max(s.Per, 60*second) }
 
 // Load is the part of the capacity that the state occupies, rounded up. Costs
 // are whole, so the rounding changes no verdict.

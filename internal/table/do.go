@@ -126,7 +126,7 @@ func (w *work) read(now int64) {
 		w.shard.load(pos, &w.record)
 		w.saveAs = w.shard.slots[pos].class()
 	} else {
-		w.record.At, w.record.Spec = max(now, w.shard.floor), w.class.spec
+		w.record.At, w.record.Spec = w.shard.birth(now), w.class.spec
 	}
 	if w.record.Spec == w.class.spec {
 		w.saveAs = w.class.index

@@ -90,6 +90,15 @@ func (s *shard) drop(pos int, now int64) {
 	s.floor = now
 }
 
+// birth is the time at which a new record starts. A caller who read the clock
+// just before its key was dropped must not be credited that stretch again.
+func (s *shard) birth(now int64) int64 {
+	if s.floor > now && s.floor-now <= algo.MinTolerance {
+		return s.floor
+	}
+	return now
+}
+
 // makeRoom reports whether a key of class c may come in, after the pending
 // others that have been promised a slot.
 func (s *shard) makeRoom(c *Class, pending int, now int64) bool {

@@ -14,12 +14,10 @@ type shard struct {
 	slots []slot
 	boxes []*box // beside slots; nil until one is needed
 	table *Table
-	order uint64 // shards are locked in this order
-	hand  int    // where the search for idle keys goes on
-	bytes int64  // of the three slices, as last counted
-	// floor is when a key was last dropped. A caller who read the clock
-	// before that must not start the key afresh at an earlier time.
-	floor int64
+	order uint64  // shards are locked in this order
+	hand  int     // where the search for idle keys goes on
+	bytes int64   // of the three slices, as last counted
+	floor int64   // when a key was last dropped
 	_     [8]byte // to two cache lines
 }
 
@@ -155,7 +153,7 @@ func (s *shard) resize(n int) {
 		s.boxes = boxes
 	}
 	if size := len(s.index); 4*n > 3*size || 4*n < size {
-		s.index = make([]uint32, n*7/4)
+		s.index = make([]uint32, (7*n+3)/4) // always with an empty entry, which ends searches
 		for pos := range s.slots {
 			s.link(pos)
 		}

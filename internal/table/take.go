@@ -18,7 +18,7 @@ func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
 	case pos != absent && s.slots[pos].class() == c.index:
 		r.State = s.slots[pos].state()
 	case pos == absent && cost > 0 && spec.Fits(r.State, cost) && s.makeRoom(c, 0, now):
-		pos, r.At = s.insert(k), max(now, s.floor)
+		pos, r.At = s.insert(k), s.birth(now)
 	default:
 		s.mu.Unlock()
 		return false

@@ -95,8 +95,10 @@ algorithms[1] = {
   digest = function(r, capacity, wanted)
     if r.used == 0 then return '' end
     local more = max(min(r.used, capacity) - 1, 0)
-    local moreAt = freedBy(r, more)
-    local fits = max(min(capacity - wanted, more), 0)
-    return pack('<dddd', more, moreAt, fits, fits == more and moreAt or freedBy(r, fits))
+    local fits = capacity - wanted
+    if fits < 0 or fits >= r.used then fits = more end
+    local high, low = max(more, fits), min(more, fits)
+    local highAt = freedBy(r, high)
+    return pack('<dddd', high, highAt, low, low == high and highAt or freedBy(r, low))
   end,
 }

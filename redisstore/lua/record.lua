@@ -9,11 +9,11 @@ local function read(r, value, now, count)
   r.lock, r.holds, r.held = 0, 0, 0
   if size == 25 then
     mark, r.at, r.used, r.part, r.rate = unpack_(SHORT_FORM, value)
-    r.stored = mark == SHORT and (r.used == 0 or not r.algorithm.digest)
+    r.stored = mark == SHORT and r.used <= 2e12 and (r.used == 0 or not r.algorithm.digest)
   elseif size == 105 then
     mark, r.at, r.used, r.part, r.rate, r.lock, r.oldest, r.newest,
       r.holds, r.held, r.owed, r.owedPart, r.firstLapse, r.lastLapse, r.shift = unpack_(LONG_FORM, value)
-    r.stored = mark == LONG
+    r.stored = mark == LONG and r.used <= 2e12 and r.lock % 1 == 0 and r.holds % 1 == 0
   else
     r.stored = false
   end
