@@ -37,9 +37,11 @@ func (l *Log) expire(cutoff int64) (cost int64) {
 	return cost
 }
 
-// add records an admission. If memory is short, it rather moves the newest
-// entry up to this one, which errs on the strict side, and says so.
-func (l *Log) add(at, cost int64, short bool) (merged bool) {
+const logEntryBytes = 16
+
+// add records an admission. If growing might take more than spare bytes, it
+// moves the newest entry up to this one instead, which errs on the strict side.
+func (l *Log) add(at, cost, spare int64) (merged bool) {
 	n := len(l.entries)
 	if n == cap(l.entries) && l.first >= (n+1)/2 {
 		n = copy(l.entries, l.live())
@@ -47,7 +49,7 @@ func (l *Log) add(at, cost int64, short bool) (merged bool) {
 	}
 	if n > l.first {
 		newest := &l.entries[n-1]
-		merged = short && n == cap(l.entries) && newest.At != at
+		merged = n == cap(l.entries) && int64(n)*logEntryBytes > spare && newest.At != at
 		if merged || newest.At == at {
 			*newest = LogEntry{at, newest.Cost + cost}
 			return merged

@@ -71,9 +71,9 @@ func (r *Record) Deny(s *Spec, cost int64) {
 	}
 }
 
-// Charge adds cost, whether it fits or not. When memory is short a log gives
-// up precision rather than grow, which Charge reports.
-func (r *Record) Charge(cost int64, short bool) (inexact bool) {
+// Charge adds cost, whether it fits or not. A log gives up precision rather
+// than grow by more than spare bytes, which Charge reports.
+func (r *Record) Charge(cost, spare int64) (inexact bool) {
 	cost = min(cost, MaxUse-r.Used)
 	r.Used += cost
 	if r.Spec.Kind != SlidingLog || cost == 0 {
@@ -82,7 +82,7 @@ func (r *Record) Charge(cost int64, short bool) (inexact bool) {
 	if r.Log == nil {
 		r.Log = NewLog()
 	}
-	return r.Log.add(r.At, cost, short)
+	return r.Log.add(r.At, cost, spare)
 }
 
 // Refund gives back up to n of what was charged at chargedAt, as far as that
@@ -124,14 +124,14 @@ func (r *Record) Renew(hold Hold) bool {
 }
 
 // Settle closes a hold at its actual cost, and reports whether it was open.
-func (r *Record) Settle(hold Hold, actual int64) bool {
+func (r *Record) Settle(hold Hold, actual, spare int64) bool {
 	t := r.Holds.find(hold)
 	if t == nil {
 		return false
 	}
 	switch s, h := r.Spec, r.Holds; {
 	case actual >= hold.Cost:
-		r.Charge(actual-hold.Cost, false)
+		r.Charge(actual-hold.Cost, spare)
 	case s.Kind == TokenBucket:
 		back := bucketMin(State{Used: hold.Cost - actual}, h.unrefilled)
 		r.State = s.bucketRefund(r.State, back.Used, back.Part)
@@ -160,7 +160,7 @@ func (r *Record) Copy() Record {
 // Bytes estimates the heap that the record points to.
 func (r *Record) Bytes() (n int64) {
 	if r.Log != nil {
-		n += 64 + 16*int64(cap(r.Log.entries))
+		n += 64 + logEntryBytes*int64(cap(r.Log.entries))
 	}
 	if r.Holds != nil {
 		n += 384 + 128*int64(len(r.Holds.open))

@@ -9,6 +9,8 @@ import (
 	"github.com/weir/weir/internal/txn"
 )
 
+const firstHoldBytes = 512
+
 var errFull = fmt.Errorf("%w: open reservations fill the memory cap", txn.ErrOverloaded)
 
 // work is an entry's record while an operation runs.
@@ -73,7 +75,7 @@ func run(op txn.Op, entries []txn.Entry, works []work) (err error) {
 		if w.owner == i {
 			w.read(e.Now)
 		}
-		if op == txn.Take && e.Hold.ID != 0 && w.memoryShort() {
+		if op == txn.Take && e.Hold.ID != 0 && w.spare() < firstHoldBytes {
 			err = errFull
 		}
 	}
@@ -148,6 +150,5 @@ func (w *work) write(now int64) {
 	w.shard.save(pos, w.id, w.saveAs, &w.record)
 }
 
-func (w *work) memoryShort() bool {
-	return w.class.table.bytes.Load() >= w.class.table.maxBytes
-}
+// spare is how many bytes are left below the cap.
+func (w *work) spare() int64 { return w.class.table.maxBytes - w.class.table.bytes.Load() }
