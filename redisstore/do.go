@@ -89,7 +89,7 @@ func (s *Store) do(ctx context.Context, op txn.Op, entries []txn.Entry, deadline
 func (s *Store) accept(op txn.Op, entries []txn.Entry, c *call, l *lane) (dates []int64) {
 	for i := range entries {
 		e, p := &entries[i], &c.parts[i]
-		r, verdict := p.record(e.Spec)
+		r, verdict := p.record(e.Spec), p.verdict
 		if verdict == verdictMisdated {
 			dates = append(dates, r.At)
 			continue

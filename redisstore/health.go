@@ -76,7 +76,7 @@ var probeSpec = &algo.Spec{Kind: algo.TokenBucket, Count: 1e6, Capacity: 1e6, Pe
 func (l *lane) probe(ctx context.Context, key string, timeout time.Duration) error {
 	s, c := l.store, &call{}
 	_, c.slot = s.route(key)
-	entries := []txn.Entry{{Spec: probeSpec, Prepared: s.Prepare(probeSpec), Key: key, Cost: 1}}
+	entries := []txn.Entry{{Spec: probeSpec, Prepared: s.Prepare(probeSpec), Key: key, Cost: 1, Now: clock.Now()}}
 	if err := c.pack(txn.Take, entries, 0, nil); err != nil {
 		return err
 	}

@@ -72,7 +72,7 @@ func TestEveryKeyExpiresWhenItStopsMattering(t *testing.T) {
 			}
 			for _, key := range client.Keys(t.Context(), "*").Val() {
 				ttl := client.PTTL(t.Context(), key).Val()
-				if gone := ttl == -2; !gone && (ttl < d.ResetAfter-time.Since(before)-2*time.Millisecond || ttl == -1 || ttl > d.ResetAfter+130*time.Millisecond) {
+				if gone := ttl == -2; !gone && (ttl < d.ResetAfter-time.Since(before)-2*time.Millisecond || ttl == -1 || ttl > d.ResetAfter+per/32+130*time.Millisecond) {
 					t.Errorf("%s lives %s, and matters for %s", key, ttl, d.ResetAfter)
 				}
 			}

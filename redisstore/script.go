@@ -3,7 +3,6 @@ package redisstore
 import (
 	"context"
 	"embed"
-	"strings"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -31,24 +30,26 @@ type program struct{ source, hash string }
 
 var programs = sync.OnceValue(func() (all [1 << len(algorithmFiles)]*program) {
 	for set := range all {
-		files := []string{"prelude"}
+		source := lua("prelude")
 		for kind, file := range algorithmFiles {
 			if set>>kind&1 != 0 {
-				files = append(files, file)
+				source += lua(file)
 			}
 		}
-		var source strings.Builder
-		for _, file := range append(files, "holds", "record", "main") {
-			text, err := luaFiles.ReadFile("lua/" + file + ".lua")
-			if err != nil {
-				panic(err)
-			}
-			source.Write(text)
-		}
-		all[set] = &program{source.String(), redis.NewScript(source.String()).Hash()}
+		// Inside a function, these cost nothing until a call needs them.
+		source += "local function general()\n" + lua("holds") + lua("record") + lua("general") + "end\n" + lua("main")
+		all[set] = &program{source, redis.NewScript(source).Hash()}
 	}
 	return all
 })
+
+func lua(name string) string {
+	text, err := luaFiles.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
 
 // once is a command that go-redis must not resend. After a lost reply the
 // script may have run, and running it again would charge twice.

@@ -2,7 +2,6 @@ package redisstore
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -12,7 +11,13 @@ import (
 	"github.com/weir/weir/internal/txn"
 )
 
-// This file is the Go side of the formats in main.lua and record.lua.
+// This file is the Go side of the formats in the Lua files.
+
+// An entry's first byte is its algorithm and these.
+const (
+	headMore  = 8 // another entry of the call follows
+	headPlain = 16
+)
 
 const (
 	flagShadow = 1 << iota
@@ -21,19 +26,6 @@ const (
 	flagInjected
 	flagHold
 	flagCalendar
-)
-
-const (
-	verdictDenied = iota
-	verdictAllowed
-	verdictApplied
-	verdictMisdated
-)
-
-const (
-	shortMark, shortBytes = 177, 25
-	longBytes             = 105
-	digestBytes           = 32
 )
 
 // call is one operation on its way to Redis and back.
@@ -55,7 +47,9 @@ type part struct {
 	offset int // of its record's index in args
 	need   int64
 	isLog  bool
-	reply  string
+
+	verdict byte
+	reply   string
 }
 
 func appendNumbers(b []byte, numbers ...int64) []byte {
@@ -83,7 +77,7 @@ func (c *call) pack(op txn.Op, entries []txn.Entry, offset int64, dates []int64)
 		if e.Injected && (e.Now > 1<<53-1 || e.Now < -(1<<53-1)) {
 			return fmt.Errorf("redisstore: limiter %q: its clock is outside the years 1685 to 2254", spec.Name)
 		}
-		p := part{key: l.prefix + keyPart(e.Key, true) + l.suffix, offset: len(c.args) + 4, need: e.Cost, isLog: spec.Kind == algo.SlidingLog}
+		p := part{key: l.prefix + keyPart(e.Key, true) + l.suffix, offset: len(c.args) + 1, need: e.Cost, isLog: spec.Kind == algo.SlidingLog}
 		owner := slices.IndexFunc(c.parts, func(o part) bool { return o.key == p.key })
 		if owner < 0 {
 			owner = i
@@ -101,29 +95,41 @@ func (c *call) pack(op txn.Op, entries []txn.Entry, offset int64, dates []int64)
 			c.sideKeys = append(c.sideKeys, p.key+holdsSuffix)
 		}
 
-		withHold := e.Hold.ID != 0 || op == txn.Refund
-		flags := flag(e.Shadow, flagShadow) | flag(e.Incurred, flagIncurred) | flag(e.Patient, flagPatient) |
-			flag(e.Injected, flagInjected) | flag(withHold, flagHold) | flag(spec.Calendar != algo.NoCalendar, flagCalendar)
-		b := append(c.args, byte(op), flag(i < len(entries)-1, 1), byte(spec.Kind), flags, 0, 0) //nolint:gocritic // stored below
-		b = binary.LittleEndian.AppendUint16(b, uint16(owner+1))
-		b = appendNumbers(b, spec.Count, spec.Capacity, spec.Per, spec.Lockout, e.Cost, p.need)
-		if e.Injected {
-			b = appendNumbers(b, e.Now)
-		}
-		if withHold {
-			b = appendNumbers(binary.LittleEndian.AppendUint64(b, e.Hold.ID), e.Hold.Cost, e.Hold.At, spec.HoldLife())
-		}
+		head := byte(spec.Kind) | flag(i < len(entries)-1, headMore) | flag(plain(op, e), headPlain)
+		c.args = appendEntry(append(c.args, head, 0, 0), op, e, owner, p.need)
 		if spec.Calendar != algo.NoCalendar {
 			date := storeTime(e, offset)
 			if dates != nil {
 				date = dates[i]
 			}
-			bounds := spec.PeriodsAround(date)
-			b = appendNumbers(b, bounds[:]...)
+			c.args = appendNumbers(c.args, spec.PeriodsAround(date)[:]...)
 		}
-		c.args = b
 	}
 	return nil
+}
+
+// plain reports whether main.lua can admit e by itself. It takes a time of
+// zero for Redis's own.
+func plain(op txn.Op, e *txn.Entry) bool {
+	spec := e.Spec
+	return op == txn.Take && e.Hold.ID == 0 && e.Cost > 0 && e.Now != 0 &&
+		spec.Kind != algo.SlidingLog && spec.Calendar == algo.NoCalendar
+}
+
+func appendEntry(b []byte, op txn.Op, e *txn.Entry, owner int, need int64) []byte {
+	spec, withHold := e.Spec, e.Hold.ID != 0 || op == txn.Refund
+	var now int64
+	if e.Injected {
+		now = e.Now
+	}
+	b = appendNumbers(b, spec.Count, spec.Capacity, spec.Per, e.Cost, now)
+	b = append(b, byte(op), flag(e.Shadow, flagShadow)|flag(e.Incurred, flagIncurred)|flag(e.Patient, flagPatient)|
+		flag(e.Injected, flagInjected)|flag(withHold, flagHold)|flag(spec.Calendar != algo.NoCalendar, flagCalendar))
+	b = appendNumbers(binary.LittleEndian.AppendUint16(b, uint16(owner+1)), spec.Lockout, need)
+	if withHold {
+		b = appendNumbers(binary.LittleEndian.AppendUint64(b, e.Hold.ID), e.Hold.Cost, e.Hold.At, spec.HoldLife())
+	}
+	return b
 }
 
 // storeTime estimates the time that Redis would judge e at.
@@ -164,65 +170,4 @@ func packScript(calls []*call) []any {
 	}
 	args[2] = len(args) - 3
 	return append(args, packed)
-}
-
-var errReply = errors.New("the script's reply is malformed")
-
-// splitReply gives each part its piece of a script's reply.
-func splitReply(calls []*call, reply string, err error) {
-	if err == nil && len(reply) < 8 {
-		err = errReply
-	}
-	rest := reply[min(8, len(reply)):]
-	for _, c := range calls {
-		for i := 0; i < len(c.parts) && err == nil; i++ {
-			n := 1 + shortBytes
-			if len(rest) > n && rest[1] != shortMark {
-				if n = 1 + longBytes; c.parts[i].isLog && unsigned(rest[9:15]) > 0 {
-					n += digestBytes
-				}
-			}
-			if len(rest) < n {
-				err = errReply
-				break
-			}
-			c.parts[i].reply, rest = rest[:n], rest[n:]
-		}
-		if c.err = err; err == nil {
-			c.clock = number(reply)
-		}
-	}
-}
-
-func unsigned(s string) (n int64) {
-	for i := len(s) - 1; i >= 0; i-- {
-		n = n<<8 | int64(s[i])
-	}
-	return n
-}
-
-func number(s string) int64 { return int64(math.Float64frombits(uint64(unsigned(s[:8])))) }
-
-// record decodes the part's reply. A log comes as a digest: exact at the
-// levels that this call asks about, and on the strict side in between.
-func (p *part) record(spec *algo.Spec) (r algo.Record, verdict byte) {
-	verdict, s := p.reply[0], p.reply[1:]
-	r.Spec, r.At, r.Used, r.Part = spec, unsigned(s[1:8])<<8>>8, unsigned(s[8:14]), unsigned(s[14:20])
-	if len(s) == shortBytes {
-		return r, verdict
-	}
-	field := func(i int) int64 { return number(s[shortBytes+8*i:]) }
-	r.Lock = field(0)
-	if field(3) > 0 {
-		r.Open(algo.Hold{Cost: field(4)})
-	}
-	if len(s) > longBytes {
-		high, low := field(10), field(12)
-		r.Log = algo.NewLog(slices.DeleteFunc([]algo.LogEntry{
-			{At: field(11), Cost: r.Used - high},
-			{At: field(13), Cost: high - low},
-			{At: field(2), Cost: low},
-		}, func(e algo.LogEntry) bool { return e.Cost == 0 })...)
-	}
-	return r, verdict
 }

@@ -6,7 +6,7 @@ import (
 )
 
 // decide judges the entries and charges them all or not at all. Its twin is
-// the function of the same name in redisstore's main.lua.
+// run in redisstore's general.lua.
 func decide(op txn.Op, entries []txn.Entry, works []work) {
 	for i := range entries {
 		e, w := &entries[i], &works[i]

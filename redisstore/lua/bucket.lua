@@ -7,14 +7,12 @@ local function bucketRefund(used, part, per, n, nPart)
 end
 
 algorithms[0] = {
-  advance = function(r, now)
-    local gained, part = muldiv(now - r.at, r.rate, r.part, r.per)
-    if gained >= r.used then
-      r.used, r.part = 0, 0
-    else
-      r.used, r.part = r.used - gained, part
-    end
+  advance = function(at, used, part, per, rate, _, now)
+    local gained, progress = muldiv(now - at, rate, part, per)
+    if gained >= used then return 0, 0 end
+    return used - gained, progress
   end,
+  life = function(_, used, part, per, rate) return (used * per - part) / rate + 1 end,
   refund = function(r, n)
     r.used, r.part = bucketRefund(r.used, r.part, r.per, n, 0)
   end,
@@ -25,5 +23,4 @@ algorithms[0] = {
     r.used, r.part = bucketRefund(r.used, r.part, r.per, n, part)
     r.owed, r.owedPart = bucketRefund(r.owed, r.owedPart, r.per, n, part)
   end,
-  life = function(r) return (r.used * r.per - r.part) / r.rate + 1 end,
 }

@@ -1,4 +1,7 @@
 -- Leases are holds, and holds.lua keeps used equal to their total.
-local function nothing() return 0 end
-
-algorithms[4] = { advance = nothing, refund = nothing, life = nothing, leased = true }
+algorithms[4] = {
+  advance = function(_, used) return used, 0 end,
+  life = function() return 0 end,
+  refund = function() end,
+  leased = true,
+}

@@ -31,7 +31,11 @@ local function push(r, cost)
     if length > 1 then call('LTRIM', key, '-1', '-1') end
     r.oldest = r.at
   end
-  if length == 1 or r.newest ~= r.at then call('PEXPIREAT', key, expiry(r, r.per)) end
+  -- A busy log's expiry moves in steps of a 32nd of its period.
+  local step = r.per / 32
+  if r.used == 0 or length == 1 or r.now ~= clock or r.newest < r.at - r.at % step then
+    call('PEXPIREAT', key, expiry(r.at + r.per + step, r.now))
+  end
   r.newest = r.at
 end
 
@@ -54,18 +58,20 @@ local function freedBy(r, level)
 end
 
 algorithms[1] = {
-  advance = function(r, now)
-    local cutoff = now - r.per
-    if r.used == 0 or r.oldest > cutoff then return end
-    if r.newest <= cutoff then r.used = 0 return end
+  advance = function(_, used, _, per, _, r, now)
+    local cutoff = now - per
+    if used == 0 or r.newest <= cutoff then return 0, 0 end
+    if r.oldest > cutoff then return used, 0 end
     local keep = -1
     r.oldest = r.newest
     walk(r, false, function(at, cost, position)
       if at > cutoff then r.oldest, keep = at, position return true end
-      r.used = max(r.used - cost, 1)
+      used = max(used - cost, 1)
     end)
     side('LTRIM', r.key .. ':log', format('%d', keep), '-1')
+    return used, 0
   end,
+  life = function(at, used, _, per, _, r) return used > 0 and r.newest + per - at or 0 end,
   charge = push,
   rebase = function(r)
     local used = r.used
@@ -89,7 +95,6 @@ algorithms[1] = {
     walk(r, false, function(at) r.oldest = at return true end)
     walk(r, true, function(at) r.newest = at return true end)
   end,
-  life = function(r) return r.used > 0 and r.newest + r.per - r.at or 0 end,
   -- digest stands in for the log in the reply: two levels that the caller
   -- needs, each with the time of the entry that the load reaches it by.
   digest = function(r, capacity, wanted)

@@ -1,120 +1,37 @@
--- KEYS are the records, then the logs and holds beside them. ARGV[1] is the
--- number of records and the entries of any number of calls, as wire.go packs
--- them. The reply is the clock and, for each entry, a verdict and its record.
-local TAKE, PEEK, SETTLE, RENEW, REFUND, RESET = 0, 2, 3, 4, 5, 6
-local SHADOW, INCURRED, PATIENT, INJECTED, HOLD, CALENDAR = 1, 2, 4, 8, 16, 32
-local DENIED, ALLOWED, APPLIED, MISDATED = '\0', '\1', '\2', '\3'
-
-local args, band = ARGV[1], bit.band
-local records, position = unpack_('<H', args)
-local values = call('MGET', unpack(KEYS, 1, records))
-local expires, reply, replied = {}, { pack('<d', clock) }, 1
-
--- parse reads the next entry into e. It returns the operation, the index of
--- the call's first entry on the same key, and whether more entries follow.
-local function parse(e)
-  local op, more, kind, flags, owner
-  op, more, kind, flags, e.index, owner, e.count, e.capacity, e.per, e.lockout, e.cost, e.need, position =
-    unpack_('<BBBBHHdddddd', args, position)
-  e.algorithm, e.flags, e.key = algorithms[kind], flags, KEYS[e.index]
-  e.now, e.injected, e.holdID, e.bounds = clock, false, false, false
-  if flags >= INJECTED then
-    if band(flags, INJECTED) > 0 then
-      e.injected, e.now, position = true, unpack_('<d', args, position)
-    end
-    if band(flags, HOLD) > 0 then
-      e.holdID, e.holdCost, e.holdAt, e.holdLife, position = unpack_('<c8ddd', args, position)
-    end
-    if flags >= CALENDAR then
-      e.bounds = { unpack_('<dddd', args, position) }
-      position = e.bounds[5]
-    end
-  end
-  return op, owner, more > 0
-end
-
--- misdated reports whether r's time is outside the calendar periods that Go
--- sent, and then leaves that time in r for Go to try again with.
-local function misdated(r)
-  local t = r.at - r.now > r.per and r.now or max(r.at, r.now)
-  if t >= r.bounds[1] and t < r.bounds[4] then return false end
-  r.at = t
-  return true
-end
-
--- decide is the second half of table.decide: e has been judged.
-local function decide(e, r, admitted)
-  if e.count > 0 then r.rate = e.count end
-  if admitted and e.allowed then
-    charge(r, e.cost)
-    if e.holdID then open(r, e) end
-    return APPLIED
-  end
-  if not e.allowed and r.lock == 0 and band(e.flags, PATIENT) == 0 and e.count > 0
-      and e.need <= e.capacity and e.need - r.held > e.capacity - load(r) then
-    r.lock = e.lockout
-  end
-  if band(e.flags, INCURRED) > 0 then
-    charge(r, r.algorithm == algorithms[3] and e.cost or max(min(e.cost, e.capacity - load(r)), 0))
-  end
-  return e.allowed and ALLOWED or DENIED
-end
-
-local function amend(op, e, r)
-  e.need = 1
-  if op == REFUND then
-    r.algorithm.refund(r, e.cost, e.holdAt)
-  elseif op == RESET then
-    call('UNLINK', r.key, r.key .. ':log', r.key .. ':holds')
-    read(r, false, r.now, e.count)
-    values[r.index], expires[r.index] = false, nil
-  elseif op == SETTLE and settle(r, e, charge) or op == RENEW and renew(r, e) then
-    return APPLIED
-  end
-  return DENIED
-end
-
-local entries = {} -- reused from call to call; the first on a key holds its record
+-- Nearly every call is a plain Take that is admitted, and this loop does those
+-- in local variables, at a third of the cost of general.lua. On meeting anything
+-- else it takes back the call's earlier entries and hands the whole call over.
+-- Its answer is the bare record, which stands for the verdict "applied".
+local MORE, PLAIN, ENTRY_BYTES = 8, 16, 63
+local position, start, replied, earlier, undo, run = 3, 3, 1, 0, {}
 while position <= #args do
-  local n, admitted, lost, op, owner, more = 0, true, false
-  repeat
-    n = n + 1
-    local e = entries[n]
-    if not e then e = {} entries[n] = e end
-    op, owner, more = parse(e)
-    local r = entries[owner]
-    if r == e then
-      read(r, values[r.index], r.now, e.count)
-      r.misdated = r.bounds and misdated(r)
-      if r.misdated then lost = true else advance(r, r.now) end
+  local head, index, count, capacity, per, cost, now = unpack_('<BHddddd', args, position)
+  local value, record = values[index], false
+  if now == 0 then now = clock end
+  if head >= PLAIN and (not value or #value == 25) then
+    local algorithm, mark, at, used, part, rate = algorithms[head % MORE], SHORT, now, 0, 0
+    if value then mark, at, used, part, rate = unpack_(SHORT_FORM, value) end
+    if now > at then used, part = algorithm.advance(at, used, part, per, rate, nil, now) end
+    local load = algorithm.load
+    if mark == SHORT and now >= at and cost <= capacity - (load and load(now, used, part, per) or used) then
+      used = used + cost
+      record = pack(SHORT_FORM, SHORT, now, used, part, count)
+      if head >= PLAIN + MORE then
+        undo[earlier + 1], undo[earlier + 2], undo[earlier + 3], earlier = index, value, expires[index], earlier + 3
+      end
+      values[index], expires[index] = record, expiry(now + algorithm.life(now, used, part, per, count), now)
+      position, replied = position + ENTRY_BYTES, replied + 1
+      reply[replied] = record
+      if head < PLAIN + MORE then start, earlier = position, 0 end
     end
-    local allowed = e.need <= e.capacity - load(r) and e.count > 0 and (r.lock == 0 or e.lockout == 0)
-    e.record, e.allowed = r, allowed
-    if not allowed and band(e.flags, SHADOW) == 0 then admitted = false end
-  until not more
-
-  for i = 1, n do
-    local e = entries[i]
-    local r, verdict = e.record
-    if lost then
-      verdict = MISDATED
-    elseif op < PEEK then
-      verdict = decide(e, r, admitted and op == TAKE)
-    elseif op == PEEK then
-      verdict = e.allowed and ALLOWED or DENIED
-    else
-      verdict = amend(op, e, r)
+  end
+  if not record then
+    for i = earlier, 3, -3 do
+      values[undo[i - 2]], expires[undo[i - 2]], reply[#reply] = undo[i - 1], undo[i], nil
     end
-    local value, life = encode(r)
-    if not r.misdated and (r.stored or r.used > 0 or r.lock > 0 or r.holds > 0) then
-      values[r.index], expires[r.index] = value, expiry(r, life)
-    end
-    local digest = r.algorithm.digest
-    reply[replied + 1], reply[replied + 2], replied = verdict, value, replied + 2
-    if digest then
-      replied = replied + 1
-      reply[replied] = digest(r, e.capacity, op <= PEEK and e.allowed and 1 or e.need)
-    end
+    run = run or general()
+    position = run(start)
+    start, earlier, replied = position, 0, #reply
   end
 end
 

@@ -1,7 +1,5 @@
--- A record is a string: a mark, at, used, part and the bucket's rate. A key
--- with a lockout, holds or a log has another mark and ten doubles more.
-local SHORT, LONG = 177, 178
-local SHORT_FORM, LONG_FORM = '<Bi7I6I6I5', '<Bi7I6I6I5dddddddddd'
+-- A key with a lockout, holds or a log has another mark and ten doubles more.
+local LONG, LONG_FORM = 178, '<Bi7I6I6I5dddddddddd'
 
 -- read fills r from value. Anything that is not a record counts as none.
 local function read(r, value, now, count)
@@ -26,7 +24,7 @@ end
 -- encode returns r as a string, and how long it matters.
 local function encode(r)
   local algorithm = r.algorithm
-  local life = algorithm.life(r)
+  local life = algorithm.life(r.at, r.used, r.part, r.per, r.rate, r)
   if r.lock == 0 and r.holds == 0 and not algorithm.digest then
     return pack(SHORT_FORM, SHORT, r.at, r.used, r.part, r.rate), life
   end
@@ -39,7 +37,7 @@ end
 local function advance(r, now)
   local passed = now - r.at
   if passed > 0 then
-    r.algorithm.advance(r, now)
+    r.used, r.part = r.algorithm.advance(r.at, r.used, r.part, r.per, r.rate, r, now)
     r.at = now
     if r.lock > 0 then r.lock = max(r.lock - passed, 0) end
   elseif passed < -60000000 and passed < -r.per then
@@ -61,5 +59,5 @@ end
 
 local function load(r)
   local measure = r.algorithm.load
-  return measure and measure(r) or r.used
+  return measure and measure(r.at, r.used, r.part, r.per) or r.used
 end
