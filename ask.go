@@ -9,16 +9,36 @@ import (
 	"github.com/weir/weir/internal/txn"
 )
 
-// ask puts the checks to their stores.
-func ask(ctx context.Context, checks []Check) error {
-	if len(checks) == 1 {
-		c := &checks[0]
-		if b := c.bound; b.class != nil && !c.Reserve && !c.Incurred && c.Cost >= 0 {
-			if c.Decision.Degraded = false; b.class.Take(c.Key, c.cost(), c.now, (*algo.Outcome)(&c.Decision)) {
-				return nil
-			}
+// askQuickly decides the commonest calls on memory, and reports false, having
+// changed nothing, for any other.
+func askQuickly(checks []Check) bool {
+	for i := range checks {
+		c := &checks[i]
+		if c.Decision.Degraded = false; c.bound.class == nil || c.Reserve || c.Incurred || c.patient || c.Cost < 0 {
+			return false
 		}
 	}
+	if len(checks) == 1 {
+		c := &checks[0]
+		return c.bound.class.Take(c.Key, c.cost(), c.now, (*algo.Outcome)(&c.Decision))
+	}
+	var g table.Group
+	for i := range checks {
+		if c := &checks[i]; !g.Add(c.bound.class, c.Key, c.cost(), c.now, c.Shadow) {
+			return false
+		}
+	}
+	if !g.TakeAll() {
+		return false
+	}
+	for i := range checks {
+		g.Report(i, (*algo.Outcome)(&checks[i].Decision))
+	}
+	return true
+}
+
+// ask puts the checks to their stores.
+func ask(ctx context.Context, checks []Check) error {
 	var few [4]txn.Entry
 	entries, local := few[:0], true
 	for i := range checks {

@@ -85,7 +85,10 @@ func decide(ctx context.Context, checks []Check, now int64) (Decision, error) {
 	if timed {
 		started = clock.Elapsed()
 	}
-	err := ask(ctx, checks)
+	var err error
+	if !askQuickly(checks) {
+		err = ask(ctx, checks)
+	}
 	if timed {
 		took = max(clock.Elapsed()-started, 1)
 	}

@@ -100,19 +100,20 @@ func (s *Spec) Fits(st State, cost int64) bool {
 	return cost <= s.Capacity-s.Load(st) && s.Count > 0
 }
 
-// until is how long after st.At the load first is at most level, which must
-// be below the present load and not negative.
-func (s *Spec) until(st State, log *Log, level int64) int64 {
+// until is how long after st.At the load first is at most level, and first is
+// zero. level must be below the present load and not negative.
+func (s *Spec) until(st State, log *Log, level int64) (toLevel, toZero int64) {
 	switch s.Kind {
 	case TokenBucket:
-		return s.bucketUntil(st, level)
+		return s.bucketUntil(st, level), s.bucketUntil(st, 0)
 	case SlidingLog:
-		return s.logUntil(st, log, level)
+		return s.logUntil(st, log, level), s.logUntil(st, log, 0)
 	case SlidingWindow:
-		return s.slidingUntil(st, level)
+		return s.slidingUntil(st, level), s.slidingUntil(st, 0)
 	case FixedWindow:
-		return s.fixedUntil(st)
+		toZero = s.fixedUntil(st)
 	default:
-		return s.concurrencyUntil()
+		toZero = s.concurrencyUntil()
 	}
+	return toZero, toZero
 }

@@ -26,7 +26,7 @@ func decide(op txn.Op, entries []txn.Entry, works []work) {
 			if !allowed && !e.Patient && !w.shared {
 				r.Deny(e.Spec, w.need)
 			}
-			if (e.Applied || e.Incurred) && r.Charge(due(e, r), w.spare()) {
+			if (e.Applied || e.Incurred) && r.Charge(due(e, r), w.class.table.spare()) {
 				e.Outcome.Degraded = true
 			}
 			if e.Hold.At = r.At; e.Applied && e.Hold.ID != 0 {
@@ -49,7 +49,7 @@ func due(e *txn.Entry, r *algo.Record) int64 {
 func (w *work) amend(op txn.Op, e *txn.Entry, r *algo.Record) {
 	switch op {
 	case txn.Settle:
-		e.Applied = r.Settle(e.Hold, e.Cost, w.spare())
+		e.Applied = r.Settle(e.Hold, e.Cost, w.class.table.spare())
 	case txn.Renew:
 		e.Applied = r.Renew(e.Hold)
 	case txn.Refund:

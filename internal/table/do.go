@@ -30,8 +30,8 @@ type work struct {
 // they need not belong to one table.
 func Do(op txn.Op, entries []txn.Entry) error {
 	var (
-		fewWorks  [4]work
-		fewShards [4]*shard
+		fewWorks  [few]work
+		fewShards [few]*shard
 	)
 	works, shards := fewWorks[:], fewShards[:0]
 	if len(entries) > len(works) {
@@ -58,9 +58,7 @@ func Do(op txn.Op, entries []txn.Entry) error {
 		s.mu.Unlock()
 	}
 	for i := range works {
-		if t, now := works[i].class.table, entries[i].Now; t.sweepDue(now) {
-			t.sweep(now)
-		}
+		works[i].class.table.tend(entries[i].Now)
 	}
 	return err
 }
@@ -75,7 +73,7 @@ func run(op txn.Op, entries []txn.Entry, works []work) (err error) {
 		if w.owner == i {
 			w.read(e.Now)
 		}
-		if op == txn.Take && e.Hold.ID != 0 && w.spare() < firstHoldBytes {
+		if op == txn.Take && e.Hold.ID != 0 && w.class.table.spare() < firstHoldBytes {
 			err = errFull
 		}
 	}
@@ -149,6 +147,3 @@ func (w *work) write(now int64) {
 	}
 	w.shard.save(pos, w.id, w.saveAs, &w.record)
 }
-
-// spare is how many bytes are left below the cap.
-func (w *work) spare() int64 { return w.class.table.maxBytes - w.class.table.bytes.Load() }

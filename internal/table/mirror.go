@@ -18,9 +18,7 @@ func (c *Class) Put(key string, r *algo.Record, keepNewer bool) {
 		s.save(pos, k, c.index, r)
 	}
 	s.mu.Unlock()
-	if c.table.sweepDue(r.At) {
-		c.table.sweep(r.At)
-	}
+	c.table.tend(r.At)
 }
 
 // Get returns a copy of key's record as it was stored.

@@ -18,10 +18,12 @@ const (
 	maxSlots = 40_000
 )
 
-// sweepDue is cheap enough to ask at every decision. A clock that went back
+// tend follows every decision, and now and then sweeps. A clock that went back
 // makes the difference wrap around, and the sweep due.
-func (t *Table) sweepDue(now int64) bool {
-	return uint64(now-t.lastSweep.Load()+sweepEvery) > 2*sweepEvery
+func (t *Table) tend(now int64) {
+	if uint64(now-t.lastSweep.Load()+sweepEvery) > 2*sweepEvery {
+		t.sweep(now)
+	}
 }
 
 // sweep drops idle keys from a short stretch of one shard. While that pays,

@@ -100,9 +100,13 @@ func (s *shard) save(pos int, k id, class uint16, r *algo.Record) {
 	if s.boxes[pos] == nil {
 		s.boxes[pos] = &box{}
 	}
-	b := s.boxes[pos]
-	b.Record = *r
-	if bytes := boxBytes + r.Bytes(); bytes != b.bytes {
+	s.boxes[pos].Record = *r
+	s.weigh(s.boxes[pos])
+}
+
+// weigh counts the bytes of a box that may have changed.
+func (s *shard) weigh(b *box) {
+	if bytes := boxBytes + b.Bytes(); bytes != b.bytes {
 		s.table.bytes.Add(bytes - b.bytes)
 		b.bytes = bytes
 	}

@@ -63,6 +63,9 @@ func (t *Table) makeShard(n uint64) *shard {
 	return t.shards[n].Load()
 }
 
+// spare is how many bytes are left below the cap.
+func (t *Table) spare() int64 { return t.maxBytes - t.bytes.Load() }
+
 // Stats is weir.MemoryStats, which documents the fields.
 type Stats struct {
 	Keys      int64

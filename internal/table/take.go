@@ -2,28 +2,29 @@ package table
 
 import "github.com/weir/weir/internal/algo"
 
-// Take decides the commonest call directly: one limit, on a key whose state
-// fits its slot. It reports false, having done nothing, for any other, which
-// must go through Do.
+// Take and Group.TakeAll decide the commonest calls with none of Do's bookkeeping.
+// For any other they report false, having changed nothing.
+
+// Take decides one limit, unless its key is new and needs more than a slot,
+// or last met another limit.
 func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
-	if c.index == boxed {
-		return false
-	}
 	k, n := c.locate(key)
 	s, spec := c.table.shard(n), c.spec
-	r := algo.Record{Spec: spec}
 	s.mu.Lock()
+	var st algo.State
 	pos := s.find(k)
 	switch {
+	case c.index == boxed:
+		return c.takeBoxed(s, pos, cost, now, o)
 	case pos != absent && s.slots[pos].class() == c.index:
-		r.State = s.slots[pos].state()
-	case pos == absent && cost > 0 && spec.Fits(r.State, cost) && s.makeRoom(c, 0, now):
-		pos, r.At = s.insert(k), s.birth(now)
+		st = s.slots[pos].state()
+	case pos == absent && cost > 0 && spec.Fits(st, cost) && s.makeRoom(c, 0, now):
+		pos, st.At = s.insert(k), s.birth(now)
 	default:
 		s.mu.Unlock()
 		return false
 	}
-	st := spec.Advance(r.State, now)
+	st = spec.Advance(st, now)
 	allowed := spec.Fits(st, cost)
 	if allowed {
 		st.Used += cost
@@ -31,10 +32,29 @@ func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
 	s.slots[pos] = makeSlot(k, c.index, st)
 	s.mu.Unlock()
 
-	r.State = st
-	r.Report(o, spec, now, cost, allowed)
-	if c.table.sweepDue(now) {
-		c.table.sweep(now)
+	spec.Report(o, st, nil, now, cost, allowed)
+	c.table.tend(now)
+	return true
+}
+
+// takeBoxed goes on from Take, and unlocks the shard.
+func (c *Class) takeBoxed(s *shard, pos int, cost, now int64, o *algo.Outcome) bool {
+	if pos == absent || s.slots[pos].class() != boxed || s.boxes[pos].Spec != c.spec || c.spec.Kind == algo.Concurrency {
+		s.mu.Unlock()
+		return false
 	}
+	b := s.boxes[pos]
+	b.Advance(now)
+	allowed := b.Admits(c.spec, cost)
+	if allowed {
+		o.Degraded = b.Charge(cost, c.table.spare())
+	} else {
+		b.Deny(c.spec, cost)
+	}
+	b.Report(o, c.spec, now, cost, allowed)
+	s.slots[pos].at = b.At
+	s.weigh(b)
+	s.mu.Unlock()
+	c.table.tend(now)
 	return true
 }
