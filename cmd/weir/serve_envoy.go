@@ -42,6 +42,7 @@ func (f *envoyFlags) check(cmd *cobra.Command, proxying bool) (err error) {
 	}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch name := flag.Name; {
+		case flag.Value.String() == flag.DefValue:
 		case strings.HasPrefix(name, "grpc-") && f.grpc == "":
 			err = usagef("--%s needs --grpc", name)
 		case (name == "grpc" || strings.HasPrefix(name, "envoy-")) && f.config == "":
