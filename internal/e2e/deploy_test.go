@@ -139,5 +139,5 @@ func TestNginxChargesInternalRedirectsOnce(t *testing.T) {
 			t.Errorf("%s: got %+v", path, got)
 		}
 	}
-	send(url, "GET /twice", "").want(t, 429)
+	send(url, "GET /once", "").want(t, 429)
 }
