@@ -119,17 +119,25 @@ func (h *hit) singleInWindow() bool { return h.cost == 1 && h.rule.limit.Algorit
 // giveBack undoes the charges of a request that its quotas have denied. What
 // cannot be given back stays charged, which errs on the strict side.
 func (c *call) giveBack(ctx context.Context, charged time.Time) {
+	var (
+		stale []*hit
+		looks []weir.Check
+	)
 	for i := range c.hits {
 		h := &c.hits[i]
-		if h.check == nil || h.check.Incurred || h.check.Free || h.spent() {
+		if h.check == nil || h.check.Incurred || h.spent() {
 			continue
 		}
-		if time.Since(charged) >= h.decision.RefillAfter {
-			continue // time has given it back, and the next window must not gain
+		// Once time has given the hit back, a refund would go to the next window.
+		if h.cost > 0 && time.Since(charged) < h.decision.RefillAfter {
+			_, _ = h.rule.limiter.Refund(context.WithoutCancel(ctx), h.key, h.cost)
 		}
-		if d, err := h.rule.limiter.Refund(context.WithoutCancel(ctx), h.key, h.cost); err == nil {
-			h.decision = d
-			h.decision.Allowed, h.decision.RetryAfter = true, 0
+		stale, looks = append(stale, h), append(looks, weir.Check{Limiter: h.rule.limiter, Key: h.key, Free: true, Shadow: true})
+	}
+	// Hits may share a counter, so what remains is known only now.
+	if _, err := weir.AllowAll(ctx, looks); err == nil {
+		for i, h := range stale {
+			h.decision.Remaining = min(looks[i].Decision.Remaining, h.decision.Limit)
 		}
 	}
 }

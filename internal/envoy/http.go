@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	pb "github.com/envoyproxy/go-control-plane/envoy/service/ratelimit/v3"
-	"google.golang.org/protobuf/encoding/protojson"
 
 	"github.com/weir/weir/internal/door"
 )
@@ -23,15 +22,15 @@ var (
 func (s *Service) ServeJSON(w http.ResponseWriter, r *http.Request) {
 	buf := buffers.Get().(*bytes.Buffer)
 	defer buffers.Put(buf)
-	var req pb.RateLimitRequest
-	if err := readJSON(buf, http.MaxBytesReader(w, r.Body, maxRequestBytes), &req); err != nil {
+	req, err := readRequest(buf, http.MaxBytesReader(w, r.Body, maxRequestBytes))
+	if err != nil {
 		door.Fail(w, s.metrics.failed(err))
 		return
 	}
-	resp, err := s.decide(r.Context(), &req)
+	resp, err := s.decide(r.Context(), req)
 	var body []byte
 	if err == nil {
-		body, err = protojson.MarshalOptions{}.MarshalAppend(buf.Bytes()[:0], resp)
+		body, err = appendJSON(buf.Bytes()[:0], resp)
 	}
 	if err != nil {
 		door.Fail(w, err)
@@ -44,20 +43,19 @@ func (s *Service) ServeJSON(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(body) // nobody is left to tell if the client has gone
 }
 
-func readJSON(buf *bytes.Buffer, body io.Reader, req *pb.RateLimitRequest) error {
+func readRequest(buf *bytes.Buffer, body io.Reader) (req *pb.RateLimitRequest, err error) {
 	buf.Reset()
-	_, err := buf.ReadFrom(body)
-	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return &door.RequestError{Status: http.StatusRequestEntityTooLarge, Detail: "the body is larger than 1 MiB"}
+	if _, err = buf.ReadFrom(body); err == nil {
+		req, err = unmarshalJSON(buf.Bytes())
 	}
 	if err == nil {
-		err = protojson.Unmarshal(buf.Bytes(), req)
+		return req, nil
 	}
-	if err != nil {
-		// This may quote the body, but goes only to whoever sent it.
-		return invalid("the body is not a RateLimitRequest in JSON: " + err.Error())
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, &door.RequestError{Status: http.StatusRequestEntityTooLarge, Detail: "the body is larger than 1 MiB"}
 	}
-	return nil
+	// This may quote the body, but goes only to whoever sent it.
+	return nil, invalid("the body is not a RateLimitRequest in JSON: " + err.Error())
 }
 
 // ServeHealth is upstream's /healthcheck: 200 until [Service.Drain], then 500.
