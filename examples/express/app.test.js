@@ -19,10 +19,17 @@ async function listen(server) {
   return `127.0.0.1:${server.address().port}`;
 }
 
+function close(server) {
+  return new Promise((resolve) => {
+    server.close(resolve);
+    server.closeAllConnections();
+  });
+}
+
 async function freeAddresses(count) {
   const servers = Array.from({ length: count }, () => createServer());
   const addresses = await Promise.all(servers.map(listen));
-  await Promise.all(servers.map((server) => once(server.close(), "close")));
+  await Promise.all(servers.map(close));
   return addresses;
 }
 
@@ -46,7 +53,7 @@ async function startWeir(t, ...flags) {
 async function startApp(t, options) {
   const server = createServer(createApp({ token, timeout: patience, ...options }).set("env", "test"));
   const address = await listen(server);
-  t.after(() => server.close().closeAllConnections());
+  t.after(() => close(server));
   return (user) => fetch(`http://${address}/`, { headers: { Authorization: `Bearer ${user}-token` } });
 }
 
