@@ -67,6 +67,9 @@ func readConfig(path string, mergeDomains bool) (*config, error) {
 
 func (r reader) root(mergeDomains bool) {
 	f := r.fields(r.Root, "the file", rootFields)
+	if f == nil {
+		return
+	}
 	name := r.text(f, "domain")
 	at := cmp.Or(name.Pos, yamlfile.At(r.Root))
 	domain := &node{name: name.Value, origin: r.where(at)}
@@ -87,6 +90,9 @@ func (r reader) root(mergeDomains bool) {
 
 func (r reader) descriptor(n *yaml.Node, domain string, parent *node, above []step) {
 	f := r.fields(n, "a descriptor", descriptorFields)
+	if f == nil {
+		return
+	}
 	key := r.text(f, "key")
 	at := cmp.Or(key.Pos, yamlfile.At(n))
 	s := step{key: key.Value, value: r.text(f, "value").Value, shared: r.flag(f, "share_threshold"), labelled: r.flag(f, "value_to_metric")}

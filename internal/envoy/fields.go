@@ -114,6 +114,7 @@ func (r reader) text(f fields, name string) yamlfile.Text {
 	}
 	if n.Kind != yaml.ScalarNode {
 		r.Errorf(yamlfile.At(n), "%s takes a single value, not a list or a map: put it in quotes", name)
+		return yamlfile.Text{Value: "?"} // which draws no second complaint
 	}
 	return yamlfile.Text{Pos: yamlfile.At(n), Value: n.Value}
 }

@@ -16,6 +16,9 @@ import (
 // rateLimit reads a rate_limit into its rule.
 func (r reader) rateLimit(n *yaml.Node, rule *rule) {
 	f := r.fields(n, "rate_limit", limitFields)
+	if f == nil {
+		return
+	}
 	name, count := r.text(f, "name").Value, r.count(f, "requests_per_unit", 0)
 	for _, item := range r.list(f, "replaces") {
 		other := r.text(r.fields(item, "an item of replaces", []string{"name"}), "name")
