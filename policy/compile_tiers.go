@@ -19,6 +19,9 @@ func (l *limitReader) plans() {
 		from := l.source(spec.From, r, "plans")
 		if r.planFrom = &from; from.kind != kindHeader && from.kind != kindValue {
 			l.Errorf(spec.From.Pos, "clients could choose their own plan there: use header:NAME, set by a trusted proxy, or value:NAME")
+		} else if from.kind == kindHeader && l.set.clients.Trusted == nil && !r.apiOnly {
+			// No error, since callers of the API name the plan themselves.
+			l.logger.Warn("a plan in a header counts only from trusted_proxies, and there are none", "rule", r.name)
 		}
 	} else if !r.apiOnly {
 		l.Errorf(spec.Pos, "plans does not say where a request's plan is: add from: header:X-Plan")

@@ -23,8 +23,9 @@ func WithClock(now func() time.Time) Option { return func(s *settings) { s.clock
 func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.logger = logger } }
 
 // WithObserver has each rule's decisions observed, as by [weir.WithObserver].
-// observer is called once for a rule's name, however often the file is
-// reloaded, and may return nil. The option may be given more than once.
+// observer is called once for a rule while its name stays in the file, however
+// often that is reloaded, and may return nil. The option may be given more than
+// once.
 func WithObserver(observer func(rule string) func(weir.Event)) Option {
 	return func(s *settings) { s.observers = append(s.observers, observer) }
 }

@@ -12,6 +12,7 @@ import (
 	_ "embed"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -181,6 +182,7 @@ func (p *Policy) install(set *ruleSet) error {
 	set.matches.build()
 	set.exempt.build()
 	p.current.Store(set)
+	maps.DeleteFunc(p.limiters, func(name string, _ *weir.Limiter) bool { return set.byName[name] == nil })
 	return nil
 }
 

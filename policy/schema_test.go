@@ -3,7 +3,6 @@ package policy
 import (
 	"encoding/json"
 	"flag"
-	"os"
 	"reflect"
 	"strings"
 	"testing"
@@ -116,16 +115,4 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 			t.Errorf("%s\nwant valid = %v\nschema: %v\nparser: %v", sample, valid, checked, parsed)
 		}
 	}
-}
-
-func read(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return string(data)
-}
-
-func write(t testing.TB, path, content string) {
-	t.Helper()
-	must(t, os.WriteFile(path, []byte(content), 0o600))
 }

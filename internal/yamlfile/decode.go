@@ -41,7 +41,10 @@ var (
 //
 // Unknown and repeated fields are faults, as is one that is tagged ",required"
 // and left blank; an absent one is the caller's to report. Merge keys (<<) work.
-func (f *File) Decode(v any) { f.decode(f.Root, reflect.ValueOf(v).Elem(), "the file") }
+func (f *File) Decode(v any) {
+	f.layouts = map[reflect.Type]layout{}
+	f.decode(f.Root, reflect.ValueOf(v).Elem(), "the file")
+}
 
 func (f *File) decode(n *yaml.Node, v reflect.Value, what string) {
 	switch {
@@ -111,21 +114,14 @@ func (f *File) decodeStruct(n *yaml.Node, v reflect.Value, what string) {
 		f.decode(n, short, what)
 		return
 	}
-	var names []string
-	fields, required := map[string]reflect.Value{}, map[string]bool{}
-	for _, field := range reflect.VisibleFields(v.Type()) {
-		if name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" && name != "-" {
-			required[name] = option == "required"
-			names, fields[name] = append(names, name), v.FieldByIndex(field.Index)
-		}
-	}
+	names, fields := f.layout(v.Type())
 	if n.Kind != yaml.MappingNode {
 		f.reject(n, "%s takes fields, each written as name: value; they are %s", what, strings.Join(names, ", "))
 		return
 	}
 	f.pairs(n, what, map[string]Pos{}, func(key Text, value *yaml.Node) {
 		name := key.Value
-		if !fields[name].IsValid() {
+		if fields[name].index == nil {
 			if name = Closest(name, names); name == "" {
 				// Not quoted: it may be a secret key that slipped out of its map.
 				f.Errorf(key.Pos, "unknown field in %s: check its indentation, or use one of %s", what, strings.Join(names, ", "))
@@ -134,11 +130,36 @@ func (f *File) decodeStruct(n *yaml.Node, v reflect.Value, what string) {
 			// Read on as if it were mended, to find the faults inside it.
 			f.Errorf(key.Pos, "unknown field %q: did you mean %q?", key.Value, name)
 		}
-		if required[name] && isNull(value) {
+		if fields[name].required && isNull(value) {
 			f.text(value, name)
 		}
-		f.decode(value, fields[name], name)
+		f.decode(value, v.FieldByIndex(fields[name].index), name)
 	})
+}
+
+// layout is a struct's fields, by their names in the file.
+type layout struct {
+	names  []string
+	fields map[string]field
+}
+
+type field struct {
+	index    []int
+	required bool
+}
+
+func (f *File) layout(t reflect.Type) ([]string, map[string]field) {
+	l, known := f.layouts[t]
+	if !known {
+		l.fields = map[string]field{}
+		for _, visible := range reflect.VisibleFields(t) {
+			if name, option, _ := strings.Cut(visible.Tag.Get("yaml"), ","); name != "" && name != "-" {
+				l.names, l.fields[name] = append(l.names, name), field{visible.Index, option == "required"}
+			}
+		}
+		f.layouts[t] = l
+	}
+	return l.names, l.fields
 }
 
 // pairs visits a map's entries, and then those it merges in and does not have.

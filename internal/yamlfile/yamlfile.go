@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
@@ -33,6 +34,7 @@ type File struct {
 
 	errs       Errors
 	unreadable []Pos
+	layouts    map[reflect.Type]layout
 }
 
 // At returns where a node is.

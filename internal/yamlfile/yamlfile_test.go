@@ -50,7 +50,7 @@ func TestFaults(t *testing.T) {
 		{"name: *", "f:1:", "in quotes"},
 		{"name: a\nlabels: \xff", "f:2:9:", "UTF-8"},
 		{"name: a\n---\nname: b", "f:2:1:", "second document"},
-		{"nmae: a", "f:1:1:", `did you mean "name"?`},
+		{"namee: a", "f:1:1:", `did you mean "name"?`},
 		{"SECRET: a", "f:1:1:", "use one of name, labels, children"},
 		{"labels: {SECRET: 1,\n  SECRET: 2}", "f:2:3:", "line 1"},
 		{"labels: SECRET", "f:1:9:", "name: value"},
