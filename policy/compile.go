@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/clientip"
 	"github.com/weir/weir/internal/yamlfile"
@@ -83,7 +85,7 @@ func (c *compiler) network(t text) netip.Prefix {
 }
 
 var (
-	ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._:-]{0,63}$`)
+	ruleName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN ._:-]{0,63}$`)
 	token    = regexp.MustCompile("^[A-Za-z0-9!#$%&'+.^_`|~-]+$")
 )
 
@@ -128,7 +130,9 @@ func (c *compiler) rule(spec *ruleSpec) *Rule {
 }
 
 func (c *compiler) ruleName(spec *ruleSpec) string {
-	t, folded := spec.Name, strings.ToLower(spec.Name.Value)
+	t := spec.Name
+	t.Value = norm.NFC.String(t.Value) // the same state, however an editor saves an accent
+	folded := strings.ToLower(t.Value)
 	switch first := c.names[folded]; {
 	case !t.Given():
 		c.Errorf(spec.Pos, "the rule has no name: add one, such as name: per-address")

@@ -66,6 +66,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	for _, field := range strings.Fields("path host header method from limits limit burst") {
 		shouted = strings.ReplaceAll(shouted, strings.ToUpper(field)+": ", field+": ")
 	}
+	equal(t, "a decomposed accent", parse(t, "rules: [{name: cafe\u0301, limit: 1/s}]").Rules()[0].Name(), "café")
 	want := behaviour(t, clean)
 	equal(t, "checks", strings.Count(want, "\n"), 12)
 	for name, policy := range map[string]string{

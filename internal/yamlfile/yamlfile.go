@@ -142,6 +142,8 @@ func (f *File) syntaxError(data []byte, err error) {
 		message += ": save the file as UTF-8 text"
 	case strings.HasPrefix(message, "unknown anchor"):
 		message = "unknown alias" // without its name, which may be a secret
+	case strings.Contains(message, "expected ':'") && load.ContextMark.Line > 0: // noticed a line late
+		at = Pos{load.ContextMark.Line, load.ContextMark.Column}
 	case load.ContextMark.Line > 0 && load.ContextMark.Line != at.Line:
 		message += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
 	}

@@ -45,6 +45,7 @@ func TestFaults(t *testing.T) {
 		{"name: header: X", "f:1:13:", "no space after the colon"},
 		{"children:\n  - name: a\n name: b", "f:3:2:", "line this up"},
 		{"children: [a,\nname: b", "f:3:1:", "from line 1): close the bracket"},
+		{"name: a\nlabels\n\nchildren:", "f:2:1:", "after the colon"},
 		{"name: 'a", "f:1:", "close the quote"},
 		{"name: *.SECRET", "f:1:7:", "in quotes"},
 		{"name: *", "f:1:", "in quotes"},
