@@ -15,7 +15,7 @@ services:
     read_only: true
     cap_drop: [ALL]
     depends_on: [redis]
-    stop_grace_period: 45s
+    stop_grace_period: 30s # longer than --drain-timeout
     restart: unless-stopped
 
   redis:
