@@ -23,16 +23,16 @@ func (r *Report) Clock(t time.Time) string {
 }
 
 // About writes a number of clients, marked if it is an estimate.
-func (r *Report) About(n int64) string { return about(r.Estimated, n) }
+func (r *Report) About(n int64) string { return about(r.Estimated, chart.Number(n)) }
 
 // About writes a number of keys, marked if it is an estimate.
-func (r Rule) About(n int64) string { return about(r.Estimated, n) }
+func (r Rule) About(n int64) string { return about(r.Estimated, chart.Number(n)) }
 
-func about(estimated bool, n int64) string {
+func about(estimated bool, number string) string {
 	if estimated {
-		return "~" + chart.Number(n)
+		return "~" + number
 	}
-	return chart.Number(n)
+	return number
 }
 
 // Effect says in a sentence what the rule did.
@@ -50,8 +50,8 @@ func (r Rule) Effect() string {
 	case r.Denied == 0:
 		effect = fmt.Sprintf("Denies none of %s.", chart.Count(r.Requests, "request"))
 	default:
-		effect = fmt.Sprintf("Denies %s of %s (%s), from %s of %s%s.", chart.Number(r.Denied), chart.Count(r.Requests, "request"),
-			chart.Percent(r.Denied, r.Requests), r.About(r.KeysDenied), strings.TrimSuffix(r.About(0), "0"), chart.Count(r.Keys, noun))
+		effect = fmt.Sprintf("Denies %s of %s (%s), from %s of %s.", chart.Number(r.Denied), chart.Count(r.Requests, "request"),
+			chart.Percent(r.Denied, r.Requests), r.About(r.KeysDenied), about(r.Estimated, chart.Count(r.Keys, noun)))
 	}
 	if r.Shadow {
 		effect = strings.Replace(effect, "Denies", "Would deny", 1)
@@ -62,7 +62,7 @@ func (r Rule) Effect() string {
 	return effect
 }
 
-const sparkWidth = 66
+const sparkWidth = 54
 
 // Text returns the report for a terminal.
 func (r *Report) Text() string {
@@ -114,10 +114,13 @@ func (r *Report) writeRule(b *strings.Builder, rule Rule) {
 	if rule.Denied == 0 {
 		return
 	}
-	requests, denied := chart.Squeeze(rule.Timeline.Requests, sparkWidth), chart.Squeeze(rule.Timeline.Denied, sparkWidth)
-	top, from, to := slices.Max(requests), r.Clock(r.From), r.Clock(r.To)
-	fmt.Fprintf(b, "\n  requests  %s\n  denied    %s\n            %s%*s\n\n", chart.Spark(requests, top), chart.Spark(denied, top),
-		from, max(len(requests)-len(from), len(to)+2), to)
+	denied, from, to := chart.Squeeze(rule.Timeline.Denied, sparkWidth), r.Clock(r.From), r.Clock(r.To)
+	spark := func(values []int64) string {
+		top := slices.Max(values)
+		return chart.Spark(values, top) + "  █ = " + chart.Number(top)
+	}
+	fmt.Fprintf(b, "\n  requests  %s\n  denied    %s\n            %s%*s\n\n", spark(chart.Squeeze(rule.Timeline.Requests, sparkWidth)), spark(denied),
+		from, max(len(denied)-len(from), len(to)+2), to)
 	rows := [][]string{{"MOST DENIED", "DENIED", "OF", "FIRST", "LAST"}}
 	for _, o := range rule.MostDenied {
 		rows = append(rows, []string{o.Key, chart.Number(o.Denied), o.Of(), r.Clock(o.First), r.Clock(o.Last)})
