@@ -2,8 +2,10 @@ package promlimit_test
 
 import (
 	"errors"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -16,6 +18,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/weirtest"
+	"github.com/weir/weir/policy"
 	"github.com/weir/weir/promlimit"
 )
 
@@ -125,21 +129,28 @@ func TestSeriesDoNotGrowWithKeys(t *testing.T) {
 func TestCountsSurviveReloadsAndRemovedRulesLeave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := promlimit.New()
-		var kept func(weir.Event)
+		path := weirtest.File(t, "weir.yaml", "rules: [{name: kept, limit: 0/s}]")
+		p, err := policy.Load(path, policy.WithObserver(m.Observer), policy.WithLogger(slog.New(slog.DiscardHandler)))
+		if err != nil {
+			t.Fatal(err)
+		}
 		for i := range 50 {
-			kept = m.Observer("kept")
-			kept(weir.Event{})
-			m.Observer("removed" + strconv.Itoa(i))(weir.Event{})
+			text := "rules: [{name: kept, limit: 0/s}, {name: passing" + strconv.Itoa(i) + ", limit: 1/s}]"
+			if err := errors.Join(os.WriteFile(path, []byte(text), 0o600), p.Reload()); err != nil {
+				t.Fatal(err)
+			}
+			allow(t, p.Rules()[0].Check("192.0.2.1", ""))
+			allow(t, p.Rules()[1].Check("192.0.2.1", ""))
 		}
 		for range 2 {
 			runtime.GC()
 			time.Sleep(10 * time.Minute)
 			scrape(t, m)
 		}
-		if strings.Contains(scrape(t, m), "removed") {
-			t.Error("removed rules still have series")
+		if n := strings.Count(scrape(t, m), "weir_usage_ratio_count"); n != 2 {
+			t.Errorf("%d rules have series, want 2", n)
 		}
-		kept(weir.Event{})
+		allow(t, p.Rule("kept").Check("192.0.2.1", ""))
 		expect(t, m, `weir_decisions_total{result="denied",rule="kept"} 51`)
 	})
 }
