@@ -3,22 +3,15 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
 
-// rivals lists the flags that cannot be combined. One on the command line
-// silences the variables of its rivals, as it does its own.
-var rivals = map[string][]string{
-	"config":          {"limit", "algorithm", "burst", "trusted-proxies"},
-	"limit":           {"config"},
-	"algorithm":       {"config"},
-	"burst":           {"config"},
-	"trusted-proxies": {"config"},
-}
+// replacedBy names, for a flag, the one that silences its variable from the
+// command line.
+var replacedBy = map[string]string{"config": "limit", "limit": "config", "algorithm": "config", "burst": "config"}
 
 func variable(flag string) string {
 	return "WEIR_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
@@ -30,7 +23,7 @@ func readEnvironment(cmd *cobra.Command) error {
 	flags := cmd.Flags()
 	var unset []string
 	flags.VisitAll(func(f *pflag.Flag) {
-		if !f.Changed && f.Name != "help" && !slices.ContainsFunc(rivals[f.Name], flags.Changed) {
+		if !f.Changed && f.Name != "help" && !flags.Changed(replacedBy[f.Name]) {
 			unset = append(unset, f.Name)
 		}
 	})

@@ -37,9 +37,9 @@ func (f *ruleFlags) given() bool {
 
 func (f *ruleFlags) load(cmd *cobra.Command, opts ...policy.Option) (*policy.Policy, error) {
 	if f.config != "" {
-		for _, rival := range rivals["config"] {
+		for _, rival := range []string{"limit", "algorithm", "burst", "trusted-proxies"} {
 			if cmd.Flags().Changed(rival) {
-				return nil, usagef("--%s cannot go with --config: set it in the file", rival)
+				return nil, usagef("--%s cannot go with --config, as flags or variables: set it in the file", rival)
 			}
 		}
 		return policy.Load(f.config, opts...)

@@ -16,7 +16,7 @@ type Token struct{ sum [sha256.Size]byte }
 
 // NewToken returns the token for secret, or the zero Token if that is empty.
 func NewToken(secret string) Token {
-	if secret == "" {
+	if secret = strings.TrimSpace(secret); secret == "" { // as HTTP does with a header
 		return Token{}
 	}
 	return Token{sha256.Sum256([]byte(secret))}

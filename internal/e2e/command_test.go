@@ -16,14 +16,15 @@ const secret = "hunter2"
 func TestWrongUsageGetsOneLine(t *testing.T) {
 	envoy := " --envoy-config " + weirtest.File(t, "envoy.yaml", envoyFile)
 	for line, want := range map[string]string{
-		"srve":                    "Did you mean this? serve",
-		"validate":                "name the file",
-		"serve --limt=" + secret:  "unknown flag: --limt",
-		"serve " + secret:         "only flags",
-		"serve --limit 100":       "such as 100/min",
-		"WEIR_BURST=many serve":   "WEIR_BURST",
-		"serve --burst 0":         "--burst",
-		"serve --algorithm leaky": "token_bucket",
+		"srve":                   "Did you mean this? serve",
+		"validate":               "name the file",
+		"serve --limt=" + secret: "unknown flag: --limt",
+		"serve " + secret:        "only flags",
+		"serve --limit 100":      "such as 100/min",
+		"WEIR_BURST=many serve":  "WEIR_BURST",
+		"WEIR_CONFIG=a.yaml serve --trusted-proxies ::1": "cannot go with --config",
+		"serve --burst 0":                                    "--burst",
+		"serve --algorithm leaky":                            "token_bucket",
 		"serve --algorithm sliding_log --burst 5":            "only token_bucket has a burst",
 		"serve --algorithm concurrency --limit 5":            "--upstream",
 		"serve --limit 1/s --config a.yaml":                  "--limit cannot go with --config",
