@@ -1,17 +1,21 @@
 package proxy
 
 import (
+	"bytes"
 	"errors"
+	"io"
 	"net/http"
 	"slices"
 	"sync"
 	"time"
 )
 
-// direct sends plain GET and HEAD requests on the caller's own goroutine.
-// http.Transport hands each request to two others, which costs more than the
-// limiting does. All else goes to it: uploads, upgrades, and whatever is not
-// safe to send twice.
+// maxDirectBody fits a socket's buffer, so sending it never waits for the upstream.
+const maxDirectBody = 8 << 10
+
+// direct sends small requests on the caller's own goroutine. http.Transport
+// hands each request to two others, which costs more than the limiting does. It
+// still gets those that must write and read at once: uploads and upgrades.
 type direct struct {
 	general *http.Transport
 	addr    string
@@ -21,12 +25,21 @@ type direct struct {
 }
 
 func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.Method != http.MethodGet && req.Method != http.MethodHead || req.Body != nil || req.Header["Upgrade"] != nil {
+	if req.ContentLength < 0 || req.ContentLength > maxDirectBody || req.Header["Upgrade"] != nil || req.Header["Expect"] != nil || req.Method == http.MethodConnect {
 		return d.general.RoundTrip(req)
 	}
+	if req.Body != nil {
+		// Request.Write sends a body that is in memory in one packet with the header.
+		whole := make([]byte, req.ContentLength)
+		if _, err := io.ReadFull(req.Body, whole); err != nil {
+			return nil, err
+		}
+		req.Body = io.NopCloser(bytes.NewReader(whole))
+	}
 	if c := d.take(); c != nil {
+		res, err := c.roundTrip(req)
 		// The upstream may have been closing the connection just as we wrote.
-		if res, err := c.roundTrip(req); !errors.Is(err, errNoAnswer) || req.Context().Err() != nil {
+		if !errors.Is(err, errNoAnswer) || !repeatable(req) {
 			return res, err
 		}
 	}
@@ -35,6 +48,10 @@ func (d *direct) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	return newConn(socket, d).roundTrip(req)
+}
+
+func repeatable(req *http.Request) bool {
+	return (req.Method == http.MethodGet || req.Method == http.MethodHead) && req.Body == nil && req.Context().Err() == nil
 }
 
 // take returns an idle connection that is still good, or nil.

@@ -27,8 +27,9 @@ import (
 	"github.com/weir/weir/internal/testbed"
 )
 
-// bothTransports are methods that take the direct and the general transport.
-var bothTransports = []string{http.MethodGet, http.MethodPost}
+// bothTransports are methods that take the direct and the general transport,
+// since these tests send each PUT with Expect.
+var bothTransports = []string{http.MethodGet, http.MethodPut}
 
 func limited(t testing.TB, upstream string, trusted bool, count int64) http.Handler {
 	t.Helper()
@@ -57,6 +58,9 @@ func front(t *testing.T, app http.HandlerFunc) *httptest.Server {
 func do(ctx context.Context, t *testing.T, method, url string, body io.Reader) *http.Response {
 	t.Helper()
 	req, _ := http.NewRequestWithContext(ctx, method, url, body)
+	if method == http.MethodPut {
+		req.Header.Set("Expect", "100-continue")
+	}
 	res, err := http.DefaultClient.Do(req)
 	if err != nil {
 		t.Fatal(err)
@@ -82,6 +86,9 @@ func raw(t *testing.T, s *httptest.Server, lines ...string) string {
 		t.Fatal(err)
 	}
 	defer conn.Close()
+	if strings.HasPrefix(lines[0], http.MethodPut) {
+		lines = append(lines, "Expect: 100-continue")
+	}
 	fmt.Fprint(conn, strings.Join(lines, "\r\n"), "\r\n\r\n")
 	res, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
@@ -172,13 +179,7 @@ func TestHeadersSurviveEarlyHints(t *testing.T) {
 
 func TestHeadersSurviveContinue(t *testing.T) {
 	s := front(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, text(t, r.Body)) })
-	req, _ := http.NewRequest(http.MethodPut, s.URL, strings.NewReader("upload"))
-	req.Header.Set("Expect", "100-continue")
-	res, err := http.DefaultClient.Do(req)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer res.Body.Close()
+	res := do(t.Context(), t, http.MethodPut, s.URL, strings.NewReader("upload"))
 	if got := text(t, res.Body); got != "upload" || res.Header.Get("X-Ratelimit-Remaining") != "999" {
 		t.Errorf("got %q with %v", got, res.Header)
 	}
@@ -232,6 +233,16 @@ func TestStreamsBothWaysAtOnce(t *testing.T) {
 			t.Fatalf("read %q, want %q", echo.Text(), step[0])
 		}
 		fmt.Fprintln(send, step[1])
+	}
+}
+
+func TestBodiesArriveWhole(t *testing.T) {
+	s := front(t, func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.ContentLength, " ", text(t, r.Body)) })
+	for _, size := range []int{0, 1, maxDirectBody, maxDirectBody + 1, 1 << 20} {
+		sent := strings.Repeat("0123456789", size/10+1)[:size]
+		if text(t, do(t.Context(), t, http.MethodPost, s.URL, strings.NewReader(sent)).Body) != fmt.Sprint(size, " ", sent) {
+			t.Errorf("a body of %d bytes changed on the way", size)
+		}
 	}
 }
 
@@ -320,7 +331,7 @@ func TestStrayBytesReachNoOtherClient(t *testing.T) {
 	}
 }
 
-func TestRequestIsResentOnceIfAReusedConnectionCloses(t *testing.T) {
+func TestOnlyAGetIsResentOnceIfAReusedConnectionCloses(t *testing.T) {
 	var drops, seen atomic.Int64
 	s := scripted(t, func(c net.Conn, _ *http.Request) {
 		if seen.Add(1); drops.Add(-1) >= 0 {
@@ -328,10 +339,13 @@ func TestRequestIsResentOnceIfAReusedConnectionCloses(t *testing.T) {
 		}
 		fmt.Fprint(c, okAnswer)
 	})
-	for _, step := range []struct{ drops, status, seen int64 }{{0, 200, 1}, {1, 200, 2}, {5, 502, 2}} {
+	for _, step := range []struct {
+		method              string
+		drops, status, seen int64
+	}{{"GET", 0, 200, 1}, {"GET", 1, 200, 2}, {"GET", 5, 502, 2}, {"POST", 0, 200, 1}, {"POST", 1, 502, 1}} {
 		drops.Store(step.drops)
 		seen.Store(0)
-		if res := do(t.Context(), t, http.MethodGet, s.URL, nil); int64(res.StatusCode) != step.status || seen.Load() != step.seen {
+		if res := do(t.Context(), t, step.method, s.URL, nil); int64(res.StatusCode) != step.status || seen.Load() != step.seen {
 			t.Errorf("%+v: got %s after %d tries", step, res.Status, seen.Load())
 		}
 	}
