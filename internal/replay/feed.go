@@ -15,8 +15,8 @@ import (
 const (
 	// never is wanted by a rule that no log can feed.
 	never accesslog.Fields = 1 << 63
-	// client is missing from a trusted proxy's line that does not say whom it forwarded.
-	client accesslog.Fields = 1 << 62
+	// realClient is missing from a trusted proxy's line that does not say whom it forwarded.
+	realClient accesslog.Fields = 1 << 62
 )
 
 // want is something that a rule cannot be replayed without.
@@ -66,7 +66,7 @@ func (f *feed) wants(r *policy.Rule) (wants []want) {
 func (f *feed) want(need policy.Need) want {
 	switch need.Kind {
 	case "ip":
-		return want{client, "the log shows a trusted proxy but does not record " + f.headers[0]}
+		return want{realClient, "the log shows a trusted proxy but does not record " + f.headers[0]}
 	case "method":
 		return unlogged(accesslog.Method, "the method")
 	case "path":

@@ -10,7 +10,6 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/accesslog"
-	"github.com/weir/weir/internal/door"
 	"github.com/weir/weir/internal/tally"
 	"github.com/weir/weir/policy"
 )
@@ -40,10 +39,11 @@ type Player struct {
 	// Decided, if set, sees each request's client and decided checks.
 	Decided func(e *accesslog.Entry, client string, checks []weir.Check)
 
-	policy *policy.Policy
-	store  *weir.MemoryStore
-	feed   *feed
-	now    int64 // Unix microseconds
+	policy  *policy.Policy
+	store   *weir.MemoryStore
+	feed    *feed
+	now     int64 // Unix microseconds
+	proxied bool  // some proxy is trusted
 
 	rules    []*rule
 	byRule   map[*policy.Rule]*rule
@@ -53,7 +53,8 @@ type Player struct {
 	timeline *tally.Timeline
 
 	first        int64
-	all          traffic // a key is a client, and only enforced denials count
+	all          traffic // only enforced denials count
+	clients      *tally.Sample[struct{}]
 	shadowDenied int64
 	touched      *tally.Sample[struct{}] // clients denied by any rule, enforced or not
 	rejected     int64
@@ -61,37 +62,6 @@ type Player struct {
 	logged       map[accesslog.Fields]*int64 // requests by what was logged of them
 	lastLogged   accesslog.Fields
 	lastCount    *int64
-}
-
-// rule is a policy's rule and what it has done.
-type rule struct {
-	*policy.Rule
-	traffic
-	wants       []want
-	fields      accesslog.Fields // of all the wants
-	countStatus []int
-	offenders   *tally.Top
-}
-
-// traffic counts requests: in all, by key, and in two rows of a timeline.
-type traffic struct {
-	counts
-	keys *tally.Sample[counts]
-	row  int
-}
-
-type counts struct{ requests, denied int64 }
-
-func (t *traffic) count(key string, denied bool, timeline *tally.Timeline) {
-	ofKey := t.keys.At(key)
-	t.requests++
-	ofKey.requests++
-	timeline.Add(t.row)
-	if denied {
-		t.denied++
-		ofKey.denied++
-		timeline.Add(t.row + 1)
-	}
 }
 
 // NewPlayer returns a player whose timeline has steps of at least step.
@@ -102,16 +72,12 @@ func NewPlayer(load Loader, step time.Duration) (p *Player, err error) {
 	if err != nil {
 		return nil, err
 	}
-	p.feed = newFeed(p.policy.ClientIPHeader())
-	p.all.keys, p.touched = tally.NewSample[counts](MaxKeys), tally.NewSample[struct{}](MaxKeys)
+	p.feed, p.proxied = newFeed(p.policy.ClientIPHeader()), len(p.policy.TrustedProxies()) > 0
+	p.clients, p.touched = tally.NewSample[struct{}](MaxKeys), tally.NewSample[struct{}](MaxKeys)
 	rules := p.policy.Rules()
 	size := max(min(MaxKeys, 8*MaxKeys/len(rules)), 10_000)
 	for i, of := range rules {
-		r := &rule{Rule: of, wants: p.feed.wants(of), countStatus: of.CountStatus(), offenders: tally.NewTop(size / 10)}
-		r.keys, r.row = tally.NewSample[counts](size), 2*(i+1)
-		for _, w := range r.wants {
-			r.fields |= w.field
-		}
+		r := newRule(of, p.feed.wants(of), size, 2*(i+1))
 		p.rules, p.byRule[of] = append(p.rules, r), r
 	}
 	p.timeline = tally.NewTimeline(2*(len(rules)+1), step)
@@ -134,11 +100,9 @@ func (p *Player) Play(e *accesslog.Entry) (err error) {
 		p.first = e.Time
 	}
 	r, logged := p.feed.load(e), p.noteLogged(e)
-	from := p.policy.Client(r)
 	if p.checks, p.matched, err = p.policy.Match(r, p.checks[:0], p.matched[:0]); err != nil {
 		p.rejected++ // live, it gets a 400 before any limit is asked
-		p.all.count(from, true, p.timeline)
-		p.touched.At(from)
+		p.conclude(p.policy.Client(r), true, true)
 		return nil
 	}
 	checks := p.fed(logged)
@@ -146,36 +110,44 @@ func (p *Player) Play(e *accesslog.Entry) (err error) {
 	if err != nil {
 		return err
 	}
-	anyDenied := false
-	for i, r := range p.checked {
+	from, touched := "", false
+	for i, rule := range p.checked {
 		c := &checks[i]
-		if r.count(c.Key, !c.Decision.Allowed, p.timeline); !c.Decision.Allowed {
-			r.offenders.Add(c.Key, e.Time)
-			anyDenied = true
+		if err := rule.record(c, e, p.timeline); err != nil {
+			return err
 		}
-		if r.countStatus != nil {
-			if err := door.SettleByStatus(context.Background(), c.Receipt, r.countStatus, e.Status); err != nil {
-				return err
-			}
+		if touched = touched || !c.Decision.Allowed; rule.byAddress {
+			from = c.Key // which saves finding the client twice
 		}
 	}
-	if p.all.count(from, !d.Allowed, p.timeline); anyDenied {
-		if p.touched.At(from); d.Allowed {
-			p.shadowDenied++
-		}
+	if from == "" {
+		from = p.policy.Client(r)
 	}
+	p.conclude(from, !d.Allowed, touched)
 	if p.Decided != nil {
 		p.Decided(e, from, checks)
 	}
 	return nil
 }
 
+// conclude counts a request, which was touched if any rule denied it, shadows included.
+func (p *Player) conclude(client string, denied, touched bool) {
+	p.all.count(denied, p.timeline)
+	p.clients.At(client)
+	if touched {
+		p.touched.At(client)
+	}
+	if touched && !denied {
+		p.shadowDenied++
+	}
+}
+
 // noteLogged returns what is known of a request, and counts it under that.
 func (p *Player) noteLogged(e *accesslog.Entry) accesslog.Fields {
-	logged := e.Logged | client
+	logged := e.Logged | realClient
 	if logged&accesslog.Header(0) == 0 {
-		if p.policy.Trusts(e.Peer) {
-			logged &^= client
+		if p.proxied && p.policy.Trusts(e.Peer) {
+			logged &^= realClient
 		}
 	} else if e.Headers[0] != "" && !p.policy.Trusts(e.Peer) {
 		p.untrusted++

@@ -89,7 +89,7 @@ func (p *Player) Report(read accesslog.Stats) *Report {
 	r := &Report{
 		Requests: p.all.requests, Allowed: p.all.requests - p.all.denied, Denied: p.all.denied, ShadowDenied: p.shadowDenied,
 		Skipped: read.Unreadable + read.Late, Late: read.Late, Unreadable: append([]accesslog.Problem{}, read.Problems...),
-		Clients: p.all.keys.Keys(), ClientsDenied: p.touched.Keys(), Estimated: p.all.keys.Weight() > 1,
+		Clients: p.clients.Keys(), ClientsDenied: p.touched.Keys(), Estimated: p.clients.Weight() > 1,
 		From: utc(p.first), To: utc(p.now), Timeline: p.timelineOf(&p.all),
 	}
 	r.ClientsDenied = min(r.ClientsDenied, r.Clients)
@@ -119,7 +119,7 @@ func (p *Player) reportRule(r *rule) Rule {
 		}
 	}
 	out.Replayed, out.Reason = out.LeftOut < p.all.requests, strings.Join(reasons, ", and ")
-	for _, key := range r.keys.Values() {
+	for key := range r.keys.Values() {
 		out.KeysDenied += min(key.denied, 1) * r.keys.Weight()
 	}
 	if r.offenders.Exact() {

@@ -106,7 +106,7 @@ func (s *survey) generalLimit(touched map[string]bool, n int) int64 {
 	for client := range touched {
 		*s.clients.At(client) = 0
 	}
-	peaks := slices.SortedFunc(slices.Values(s.clients.Values()), func(a, b int64) int { return cmp.Compare(b, a) })
+	peaks := slices.SortedFunc(s.clients.Values(), func(a, b int64) int { return cmp.Compare(b, a) })
 	return ladder[rung(peaks[min(n/int(s.clients.Weight()), len(peaks)-1)])]
 }
 

@@ -15,10 +15,10 @@ func TestSampleIsExactAndThenClose(t *testing.T) {
 				*s.At(strconv.FormatInt(i, 10))++
 			}
 		}
-		if off := s.Keys() - c.keys; max(off, -off) > c.within || (s.Weight() == 1) != (c.within == 0) || len(s.Values()) > 5000 {
-			t.Errorf("%d keys counted as %d × %d", c.keys, len(s.Values()), s.Weight())
+		if off := s.Keys() - c.keys; max(off, -off) > c.within || (s.Weight() == 1) != (c.within == 0) || s.held > 5000 {
+			t.Errorf("%d keys counted as %d × %d", c.keys, s.held, s.Weight())
 		}
-		if slices.ContainsFunc(s.Values(), func(n int) bool { return n != 3 }) {
+		if slices.ContainsFunc(slices.Collect(s.Values()), func(n int) bool { return n != 3 }) {
 			t.Errorf("%d keys: a kept value is not whole", c.keys)
 		}
 	}
