@@ -39,6 +39,10 @@ func (s *Service) decide(ctx context.Context, req *pb.RateLimitRequest) (*pb.Rat
 
 // spend puts the hits to the store, and reports whether the request is denied.
 func (c *call) spend(ctx context.Context) (denied bool, err error) {
+	late := slices.ContainsFunc(c.hits, func(h hit) bool { return h.cost > 1 && !h.refund })
+	if late || slices.ContainsFunc(c.hits, func(h hit) bool { return h.refund }) {
+		ctx = context.WithoutCancel(ctx) // these count even if Envoy has stopped waiting
+	}
 	for i := range c.hits {
 		if h := &c.hits[i]; h.counted() && h.refund {
 			if h.decision, err = h.rule.limiter.Refund(ctx, h.key, h.cost); err != nil {
@@ -46,7 +50,7 @@ func (c *call) spend(ctx context.Context) (denied bool, err error) {
 			}
 		}
 	}
-	quotas := c.plan()
+	quotas := c.plan(late)
 	started := time.Now()
 	d, err := weir.AllowAll(ctx, c.checks)
 	if err != nil {
@@ -86,12 +90,11 @@ func (h *hit) unanswered() bool {
 
 // plan makes the checks, and returns the number of quota_mode hits. Those deny
 // only if all are over, which no store can judge: two or more go as shadows.
-func (c *call) plan() (quotas int) {
-	late, enforced := false, false
+// late says that the request has an addend above 1.
+func (c *call) plan(late bool) (quotas int) {
+	enforced := false
 	for i := range c.hits {
-		h := &c.hits[i]
-		late = late || h.cost > 1 && !h.refund
-		if h.counted() {
+		if h := &c.hits[i]; h.counted() {
 			enforced = enforced || !h.rule.shadow
 			if h.rule.quota {
 				quotas++

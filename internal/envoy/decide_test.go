@@ -1,6 +1,7 @@
 package envoy
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -74,6 +75,17 @@ func TestALargerAddendDrainsOtherAlgorithmsAndNoFurther(t *testing.T) {
 	}
 }
 
+func TestALateChargeCountsAfterTheCallerHasGone(t *testing.T) {
+	onBothStores(t, groupAndRoute, func(f *fixture) {
+		gone, cancel := context.WithCancel(f.Context())
+		cancel()
+		for _, text := range []string{"group=g +6", "group=g -2", "group=g"} {
+			_, _ = f.decide(gone, request(text))
+		}
+		f.expect("group=g +0", "OK 6/10")
+	})
+}
+
 func TestShadowModeCountsAllThatPasses(t *testing.T) {
 	onBothStores(t, groupAndRoute, func(f *fixture) {
 		f.expect("trial=t", "OK 1/2")
@@ -94,6 +106,7 @@ func TestQuotaMode(t *testing.T) {
 		f.expect("small=u; large=u; group=g", "OK 0/1 1/2 9/10")
 		f.expect("small=u; large=u; group=g", "OK over/1 0/2 8/10")
 		f.expect("small=u; large=u; group=g; trial=t", "OVER over/1 over/2 8/10 2/2")
+		f.expect("small=u; large=u; group=g; group=g; group=g +0", "OVER over/1 over/2 8/10 8/10 8/10")
 		f.expect("small=u; group=g", "OVER over/1 8/10")
 		f.expect("small=u; large=u; group=g +3", "OVER over/1 over/2 5/10")
 		f.expect("route=r +3", "OK 0/3")
