@@ -75,7 +75,7 @@ func NewPlayer(load Loader, step time.Duration) (p *Player, err error) {
 	p.feed, p.proxied = newFeed(p.policy.ClientIPHeader()), len(p.policy.TrustedProxies()) > 0
 	p.clients, p.touched = tally.NewSample[struct{}](MaxKeys), tally.NewSample[struct{}](MaxKeys)
 	rules := p.policy.Rules()
-	size := max(min(MaxKeys, 8*MaxKeys/len(rules)), 10_000)
+	size := max(min(MaxKeys, 8*MaxKeys/max(len(rules), 1)), 10_000)
 	for i, of := range rules {
 		r := newRule(of, p.feed.wants(of), size, 2*(i+1))
 		p.rules, p.byRule[of] = append(p.rules, r), r

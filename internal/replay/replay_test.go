@@ -116,6 +116,12 @@ func TestStatusesDriveALockout(t *testing.T) {
 	}
 }
 
+func TestAPolicyWithoutRulesAllowsAll(t *testing.T) {
+	if r := run(t, "rules: []", repeat(3, line(0, "192.0.2.1", "GET /", 200, ""))); r.Allowed != 3 || !strings.Contains(r.Text(), "3 requests") {
+		t.Errorf("got %s", r.Text())
+	}
+}
+
 func TestShadowsDenyNothing(t *testing.T) {
 	r := run(t, "rules: [{name: a, limit: 1/min, shadow: true}, {name: b, limit: 4/min}]", repeat(5, line(0, "192.0.2.1", "GET /", 200, "")))
 	if r.Allowed != 4 || r.Denied != 1 || r.ShadowDenied != 3 || r.Rules[0].Denied != 4 || r.ClientsDenied != 1 {

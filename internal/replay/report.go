@@ -90,7 +90,7 @@ func (p *Player) Report(read accesslog.Stats) *Report {
 		Requests: p.all.requests, Allowed: p.all.requests - p.all.denied, Denied: p.all.denied, ShadowDenied: p.shadowDenied,
 		Skipped: read.Unreadable + read.Late, Late: read.Late, Unreadable: append([]accesslog.Problem{}, read.Problems...),
 		Clients: p.clients.Keys(), ClientsDenied: p.touched.Keys(), Estimated: p.clients.Weight() > 1,
-		From: utc(p.first), To: utc(p.now), Timeline: p.timelineOf(&p.all),
+		Rules: []Rule{}, From: utc(p.first), To: utc(p.now), Timeline: p.timelineOf(&p.all),
 	}
 	r.ClientsDenied = min(r.ClientsDenied, r.Clients)
 	for _, rule := range p.rules {
