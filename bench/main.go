@@ -33,6 +33,7 @@ var sections = []struct {
 	{"Heap", heapRows},
 	{"Middleware", middlewareRows},
 	{"Redis", redisRows},
+	{"Envoy", envoyRows},
 	{"Proxy", proxyRows},
 	{"Replay", replayRows},
 }

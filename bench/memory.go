@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"strings"
 	"sync"
@@ -13,7 +12,7 @@ import (
 var tenThousand = sync.OnceValue(func() traffic { return uniform(10_000, user) })
 
 func inMemory(name string, cores int, allowed bool, t func() traffic, makers ...maker) row {
-	r := row{name: fmt.Sprintf("%s, %d core%s", name, cores, "s"[:cores-1]), unit: nanoseconds, target: 2}
+	r := row{name: name + ", " + plural(cores, "core"), unit: nanoseconds, target: 2}
 	for _, m := range makers {
 		r.contestants = append(r.contestants, contestant{m.name, func() (res result) {
 			within(func(b *bed) {

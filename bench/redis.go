@@ -103,7 +103,7 @@ func redisPeers(shape func(maker) maker) (peers []onRedis) {
 const redisCPU = "used_cpu_sys|used_cpu_user"
 
 func overRedis(name string, at func() *site, callers int, target float64, t traffic, allowed bool, all ...onRedis) row {
-	r := row{name: fmt.Sprintf("%s, %d caller%s", name, callers, "s"[:min(callers-1, 1)]), unit: perSecond, target: target}
+	r := row{name: name + ", " + plural(callers, "caller"), unit: perSecond, target: target}
 	for _, m := range all {
 		r.contestants = append(r.contestants, contestant{m.name, func() (res result) {
 			within(func(b *bed) {

@@ -40,9 +40,17 @@ type unit struct {
 
 var (
 	nanoseconds = unit{"%.0f ns", 1, false}
+	cpuTime     = unit{"%.0f µs of CPU", 1e-3, false}
 	byteCount   = unit{"%.1f B", 1, false}
 	perSecond   = unit{"%.1fk/s", 1e-3, true}
 )
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
 
 func (u unit) show(r result) string {
 	text := fmt.Sprintf(u.format, r.value*u.scale)

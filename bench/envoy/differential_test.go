@@ -54,8 +54,8 @@ func TestSameAnswersAsUpstream(t *testing.T) {
 			requests[d][i] = g.request(domain)
 		}
 	}
-	p := pair{T: t, weir: startForTest(t, Weir, dir), upstream: startForTest(t, Upstream, dir), seen: map[string]int{}}
-	p.redis = redis.NewClient(&redis.Options{Addr: p.upstream.redisAddr, ReadTimeout: time.Minute})
+	p := pair{T: t, weir: start(t, Weir, dir, true), upstream: start(t, Upstream, dir, true), seen: map[string]int{}}
+	p.redis = redis.NewClient(&redis.Options{Addr: p.upstream.redis.Addr, ReadTimeout: time.Minute})
 	defer p.redis.Close()
 	for d := range domains {
 		must(t, p.redis.FlushAll(t.Context()).Err()) // keeps the snapshots small
@@ -71,20 +71,6 @@ func TestSameAnswersAsUpstream(t *testing.T) {
 			t.Errorf("only %d cases of %q: the requests are too tame", p.seen[kind], kind)
 		}
 	}
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func startForTest(t *testing.T, name, dir string) *server {
-	s, err := start(t.Context(), programs(t), name, dir, true)
-	must(t, err)
-	t.Cleanup(s.stop)
-	return s
 }
 
 type pair struct {
