@@ -83,7 +83,8 @@ func TestInABrowser(t *testing.T) {
 		secret = "sk-live-0123456789"
 		token  = "sésame"
 	)
-	r := newRig(t, WithExample("curl -i http://127.0.0.1:8080/"))
+	r := newRig(t)
+	r.SetExample("curl -i http://127.0.0.1:8080/")
 	users, apiKeys := r.limiter("users", login), r.limiter("<b>keys</b>", login)
 	board := r.Handler(Token(token), Limiters(users, apiKeys))
 	var away atomic.Bool

@@ -29,10 +29,6 @@ type Dashboard struct {
 // Option configures a Dashboard.
 type Option func(*Dashboard)
 
-// WithExample gives the command that the page suggests while there is no
-// traffic, such as "curl -i http://127.0.0.1:8080/".
-func WithExample(command string) Option { return func(d *Dashboard) { d.example = command } }
-
 // WithLogger says where resets are logged, instead of [slog.Default].
 func WithLogger(logger *slog.Logger) Option { return func(d *Dashboard) { d.logger = logger } }
 
@@ -47,6 +43,10 @@ func New(opts ...Option) *Dashboard {
 	}
 	return d
 }
+
+// SetExample gives the command that the page suggests while there is no traffic,
+// such as "curl -i http://127.0.0.1:8080/". Call it before serving the page.
+func (d *Dashboard) SetExample(command string) { d.example = command }
 
 // Observer returns the function that records a rule's decisions. Give its
 // result to [weir.WithObserver], or the method itself to policy.WithObserver.

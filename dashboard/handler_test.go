@@ -23,9 +23,9 @@ type rig struct {
 	log   bytes.Buffer
 }
 
-func newRig(t *testing.T, opts ...Option) *rig {
+func newRig(t *testing.T) *rig {
 	r := &rig{t: t}
-	r.Dashboard = New(append(opts, WithLogger(slog.New(slog.NewTextHandler(&r.log, nil))))...)
+	r.Dashboard = New(WithLogger(slog.New(slog.NewTextHandler(&r.log, nil))))
 	return r
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/door"
+	"github.com/weir/weir/internal/glob"
 	"github.com/weir/weir/internal/yamlfile"
 )
 
@@ -24,7 +25,7 @@ func (c *compiler) condition(spec matchSpec, use string, needs *[]Need) (cond co
 		for _, value := range values {
 			value.Value = strings.TrimSpace(value.Value)
 			for _, p := range patterns(value) {
-				t.patterns = append(t.patterns, newPattern(p))
+				t.patterns = append(t.patterns, glob.New(p))
 			}
 		}
 		cond = append(cond, t)

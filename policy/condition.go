@@ -1,6 +1,6 @@
 package policy
 
-import "strings"
+import "github.com/weir/weir/internal/glob"
 
 // field is a part of a request.
 type field struct {
@@ -14,7 +14,7 @@ type condition []test
 // test holds if a field fits any of the patterns.
 type test struct {
 	field
-	patterns []pattern
+	patterns []glob.Pattern
 }
 
 // matches is for applying a rule. Any spelling or value of a field will do, so
@@ -45,28 +45,11 @@ func (t *test) run(q *request) (fit, of int) {
 	for i := range of {
 		value := q.value(&t.field, i)
 		for _, p := range t.patterns {
-			if p.fits(value) {
+			if p.Matches(value) {
 				fit++
 				break
 			}
 		}
 	}
 	return fit, of
-}
-
-// pattern is the literal pieces of a text in which * stands for anything.
-type pattern []string
-
-func newPattern(text string) pattern { return strings.Split(text, "*") }
-
-// fits never backtracks: the earliest place for each piece is the best.
-func (p pattern) fits(s string) bool {
-	if len(p) == 1 {
-		return s == p[0]
-	}
-	s, ok := strings.CutPrefix(s, p[0])
-	for i := 1; ok && i < len(p)-1; i++ {
-		_, s, ok = strings.Cut(s, p[i])
-	}
-	return ok && strings.HasSuffix(s, p[len(p)-1])
 }

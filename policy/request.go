@@ -100,14 +100,7 @@ func isClean(path string) bool {
 
 // trimPath drops only letter case, ;parameters and a trailing slash.
 func trimPath(path string) string {
-	if strings.Contains(path, ";") {
-		segments := strings.Split(path, "/")
-		for i, s := range segments {
-			segments[i], _, _ = strings.Cut(s, ";")
-		}
-		path = strings.Join(segments, "/")
-	}
-	if path = strings.TrimSuffix(path, "/"); path == "" {
+	if path = strings.TrimSuffix(door.WithoutParameters(path), "/"); path == "" {
 		return "/"
 	}
 	return strings.ToLower(path)

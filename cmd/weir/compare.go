@@ -6,8 +6,6 @@ import (
 	"github.com/weir/weir/internal/compare"
 )
 
-func init() { register(newCompareCommand) }
-
 func newCompareCommand() *cobra.Command {
 	var (
 		rules  ruleFlags

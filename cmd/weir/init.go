@@ -13,16 +13,14 @@ import (
 
 const starterFile = "weir.yaml"
 
-func init() {
-	register(func() *cobra.Command {
-		return &cobra.Command{
-			Use:               "init",
-			Short:             "Write a starter policy to ./" + starterFile,
-			Args:              noArgs,
-			ValidArgsFunction: cobra.NoFileCompletions,
-			RunE:              writeStarter,
-		}
-	})
+func newInitCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "init",
+		Short:             "Write a starter policy to ./" + starterFile,
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              writeStarter,
+	}
 }
 
 func writeStarter(cmd *cobra.Command, _ []string) error {

@@ -11,11 +11,6 @@ import (
 	"github.com/weir/weir/internal/admin"
 )
 
-func init() {
-	register(newPeekCommand)
-	register(newResetCommand)
-}
-
 const keyHelp = `
 
 KEY is what the rule is keyed by, such as an address or an API key, or the key as

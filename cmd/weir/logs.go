@@ -52,13 +52,3 @@ func (p progress) Write(b []byte) (int, error) {
 	_ = p.Add(len(b))
 	return len(b), nil
 }
-
-
-// addOnly is add for a command that takes just some of the flags.
-func (f *ruleFlags) addOnly(cmd *cobra.Command, names ...string) {
-	var all cobra.Command
-	f.add(&all)
-	for _, name := range names {
-		cmd.Flags().AddFlag(all.Flags().Lookup(name))
-	}
-}

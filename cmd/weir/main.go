@@ -23,11 +23,6 @@ const (
 
 func main() { os.Exit(execute(newRoot())) }
 
-var commands []func() *cobra.Command
-
-// register adds a command. The command's file calls it from init.
-func register(newCommand func() *cobra.Command) { commands = append(commands, newCommand) }
-
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "weir",
@@ -41,9 +36,8 @@ The exit code is 0 when done, 1 on failure and 2 for wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	for _, newCommand := range commands {
-		root.AddCommand(newCommand())
-	}
+	root.AddCommand(newServeCommand(), newInitCommand(), newValidateCommand(), newReplayCommand(), newSuggestCommand(),
+		newCompareCommand(), newPeekCommand(), newResetCommand(), newVersionCommand())
 	return root
 }
 

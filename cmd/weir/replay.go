@@ -7,8 +7,6 @@ import (
 	"github.com/weir/weir/policy"
 )
 
-func init() { register(newReplayCommand) }
-
 func newReplayCommand() *cobra.Command {
 	var (
 		rules  ruleFlags

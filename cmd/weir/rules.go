@@ -30,6 +30,15 @@ func (f *ruleFlags) add(cmd *cobra.Command) {
 	_ = cmd.MarkFlagFilename("config", "yaml", "yml") // fails only for an unknown flag
 }
 
+// addOnly is add for a command that takes just some of the flags.
+func (f *ruleFlags) addOnly(cmd *cobra.Command, names ...string) {
+	var all cobra.Command
+	f.add(&all)
+	for _, name := range names {
+		cmd.Flags().AddFlag(all.Flags().Lookup(name))
+	}
+}
+
 // given reports whether any rule was asked for. If not, load uses defaultLimit.
 func (f *ruleFlags) given() bool {
 	return f.config != "" || f.limit != "" || f.algorithm != "" || f.burst != 0

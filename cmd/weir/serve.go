@@ -23,8 +23,6 @@ const (
 	defaultAdmin  = "127.0.0.1:8090"
 )
 
-func init() { register(newServeCommand) }
-
 type serveFlags struct {
 	rules ruleFlags
 	store storeFlags

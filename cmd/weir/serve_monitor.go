@@ -66,8 +66,7 @@ func (m *monitor) observer(rule string) func(weir.Event) {
 }
 
 func (m *monitor) routes(who dashboard.Access, example string, sources []dashboard.Source) *http.ServeMux {
-	// The example names a rule and a port, which were not known when the rules needed the board.
-	dashboard.WithExample(example)(m.board)
+	m.board.SetExample(example)
 	mux := http.NewServeMux()
 	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{}))
 	mux.Handle("/", m.board.Handler(who, sources...))

@@ -12,8 +12,6 @@ import (
 	"github.com/weir/weir/internal/suggest"
 )
 
-func init() { register(newSuggestCommand) }
-
 func newSuggestCommand() *cobra.Command {
 	var (
 		rules ruleFlags

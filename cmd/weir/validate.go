@@ -11,8 +11,6 @@ import (
 	"github.com/weir/weir/policy"
 )
 
-func init() { register(newValidateCommand) }
-
 func newValidateCommand() *cobra.Command {
 	var options envoy.Options
 	cmd := &cobra.Command{

@@ -11,18 +11,16 @@ import (
 // release is set by the linker in release builds: -X main.release=v1.2.3.
 var release string
 
-func init() {
-	register(func() *cobra.Command {
-		return &cobra.Command{
-			Use:               "version",
-			Short:             "Print the version",
-			Args:              noArgs,
-			ValidArgsFunction: cobra.NoFileCompletions,
-			Run: func(cmd *cobra.Command, _ []string) {
-				fmt.Fprintf(cmd.OutOrStdout(), "weir %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			},
-		}
-	})
+func newVersionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "version",
+		Short:             "Print the version",
+		Args:              noArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		Run: func(cmd *cobra.Command, _ []string) {
+			fmt.Fprintf(cmd.OutOrStdout(), "weir %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	}
 }
 
 func version() string {

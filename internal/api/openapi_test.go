@@ -2,6 +2,7 @@ package api
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"net/http/httptest"
@@ -11,18 +12,20 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goccy/go-yaml"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v4"
 )
 
 var openAPI = sync.OnceValues(func() (*jsonschema.Compiler, error) {
 	text, readErr := os.ReadFile("../../docs/openapi.yaml")
-	text, yamlErr := yaml.YAMLToJSON(text)
+	var tree any
+	yamlErr := yaml.Unmarshal(text, &tree)
+	text, encodeErr := json.Marshal(tree)
 	// The file leaves room for new fields in answers; the test leaves none.
-	text = bytes.ReplaceAll(text, []byte(`"required": ["allowed"`), []byte(`"additionalProperties": false, "required": ["allowed"`))
+	text = bytes.ReplaceAll(text, []byte(`"required":["allowed"`), []byte(`"additionalProperties":false,"required":["allowed"`))
 	document, jsonErr := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	compiler := jsonschema.NewCompiler()
-	return compiler, errors.Join(readErr, yamlErr, jsonErr, compiler.AddResource("openapi", document))
+	return compiler, errors.Join(readErr, yamlErr, encodeErr, jsonErr, compiler.AddResource("openapi", document))
 })
 
 // described checks an answer, and a request that was understood, against the OpenAPI file.

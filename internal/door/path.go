@@ -13,15 +13,20 @@ func CleanPath(decoded string) string {
 	if strings.IndexByte(p, '\\') >= 0 {
 		p = strings.ReplaceAll(p, `\`, "/")
 	}
-	if strings.IndexByte(p, ';') >= 0 {
-		segments := strings.Split(p, "/")
-		for i, s := range segments {
-			segments[i], _, _ = strings.Cut(s, ";")
-		}
-		p = strings.Join(segments, "/")
-	}
-	if !strings.HasPrefix(p, "/") {
+	if p = WithoutParameters(p); !strings.HasPrefix(p, "/") {
 		p = "/" + p
 	}
 	return path.Clean(p)
+}
+
+// WithoutParameters drops the ;parameters of each segment of a path.
+func WithoutParameters(p string) string {
+	if strings.IndexByte(p, ';') < 0 {
+		return p
+	}
+	segments := strings.Split(p, "/")
+	for i, s := range segments {
+		segments[i], _, _ = strings.Cut(s, ";")
+	}
+	return strings.Join(segments, "/")
 }

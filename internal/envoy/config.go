@@ -11,6 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/weir/weir/internal/glob"
 	"github.com/weir/weir/internal/watch"
 	"github.com/weir/weir/internal/yamlfile"
 )
@@ -98,7 +99,7 @@ func (r reader) descriptor(n *yaml.Node, domain string, parent *node, above []st
 	s := step{key: key.Value, value: r.text(f, "value").Value, shared: r.flag(f, "share_threshold"), labelled: r.flag(f, "value_to_metric")}
 	child := &node{name: s.String(), shared: s.shared, origin: r.where(at)}
 	if strings.Contains(child.name, "*") {
-		child.pattern = strings.Split(child.name, "*")
+		child.pattern = glob.New(child.name)
 	} else if s.shared {
 		r.Errorf(yamlfile.At(f["share_threshold"]), "share_threshold needs a value with a * in it")
 	}

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	common "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
+
+	"github.com/weir/weir/internal/glob"
 )
 
 type entry = common.RateLimitDescriptor_Entry
@@ -14,10 +16,10 @@ type entry = common.RateLimitDescriptor_Entry
 // underscore. Files can come to depend on that: a * in a key works, and
 // "key: a_b" answers to the same requests as "key: a, value: b".
 type node struct {
-	name      string   // "key" or "key_value"
-	origin    string   // its place in the files
-	pattern   []string // the name cut at each *, if it has one
-	shared    bool     // all values that match the pattern use one counter
+	name      string       // "key" or "key_value"
+	origin    string       // its place in the files
+	pattern   glob.Pattern // the name, if it has a *
+	shared    bool         // all values that match the pattern use one counter
 	rule      *rule
 	children  map[string]*node
 	wildcards []*node // the children that have a pattern, in file order
@@ -59,21 +61,10 @@ func (n *node) child(key, value string) *node {
 	if len(n.wildcards) > 0 {
 		text := string(name)
 		for _, c := range n.wildcards {
-			if matches(c.pattern, text) {
+			if c.pattern.Matches(text) {
 				return c
 			}
 		}
 	}
 	return n.children[key]
-}
-
-// matches reports whether s is the pattern's pieces, two or more, with any
-// text between them.
-func matches(pattern []string, s string) bool {
-	last := len(pattern) - 1
-	s, ok := strings.CutPrefix(s, pattern[0])
-	for i := 1; ok && i < last; i++ {
-		_, s, ok = strings.Cut(s, pattern[i])
-	}
-	return ok && strings.HasSuffix(s, pattern[last])
 }

@@ -1,11 +1,8 @@
 package envoy
 
 import (
-	"regexp"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 )
 
 func TestMatching(t *testing.T) {
@@ -26,17 +23,6 @@ func TestMatching(t *testing.T) {
 	f.expect("a=xyz,b=1", "OK -") // no backtracking to the bare key
 	f.expect("a=shut", "OVER over/0")
 	f.expect("file=pub/1,user=u; file=pub/2,user=u; file=pub/2,user=v; file=pub/1", "OK 49/50 48/50 49/50 -")
-}
-
-func TestWildcardsAgreeWithRegexp(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		pattern := rapid.StringMatching(`[ab*]{0,3}\*[ab*]{0,3}`).Draw(t, "pattern")
-		s := rapid.StringMatching(`[ab]{0,6}`).Draw(t, "s")
-		want := regexp.MustCompile("^" + strings.ReplaceAll(pattern, "*", ".*") + "$").MatchString(s)
-		if got := matches(strings.Split(pattern, "*"), s); got != want {
-			t.Fatalf("got %v", got)
-		}
-	})
 }
 
 func TestReplaces(t *testing.T) {

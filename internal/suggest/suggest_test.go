@@ -2,6 +2,7 @@ package suggest
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -9,8 +10,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"pgregory.net/rapid"
 
 	"github.com/weir/weir/internal/accesslog"
 	"github.com/weir/weir/internal/door"
@@ -107,9 +106,12 @@ func TestAFloodOnAnOddPath(t *testing.T) {
 }
 
 func TestARuleLoadsAndMatchesWhateverItsPath(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		odd := rapid.Map(rapid.SliceOf(rapid.SampledFrom([]byte("/.%2Ff:,#?{} \n\x00\xff\\;'\"+"))), func(b []byte) string { return string(b) })
-		path := "/" + strings.ReplaceAll(odd.Draw(t, "odd")+rapid.String().Draw(t, "text"), "*", "")
+	random, pieces := rand.New(rand.NewPCG(1, 2)), strings.Split("/.%2Ff:,#?{} \n\x00\xff\\;'\"+-éİ\u2028\ufeff😀", "")
+	for range 500 {
+		path := "/"
+		for range random.IntN(12) {
+			path += pieces[random.IntN(len(pieces))]
+		}
 		clean := door.CleanPath(path)
 		d := draft{rules: []rule{{name: ruleName(clean, nil), path: clean, limit: 1}}}
 		d.rules = append(d.rules, rule{name: ruleName(clean, d.rules), path: clean, limit: 1})
@@ -122,7 +124,7 @@ func TestARuleLoadsAndMatchesWhateverItsPath(t *testing.T) {
 		if checks, _, _ := p.Match(r, nil, nil); len(checks) != 2 {
 			t.Fatalf("%q does not match %+v", path, d.rules[0].text(""))
 		}
-	})
+	}
 }
 
 func TestAPathThatEveryoneUsesHardIsNoFlood(t *testing.T) {
