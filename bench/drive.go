@@ -89,7 +89,8 @@ func (t traffic) drive(callers int, want bool, length time.Duration, newCaller f
 // prime makes the known keys known, and if denials are wanted, spent.
 func (t traffic) prime(decide decider, want bool) {
 	for _, key := range t.known {
-		for decide(key) && !want {
+		for again := true; again; {
+			again = decide(key) && !want
 		}
 	}
 }

@@ -49,7 +49,8 @@ func soak(b *bed) {
 	redis, config := testbed.StartRedis(b), weirtest.File(b, "weir.yaml", fmt.Sprintf(soakPolicy, 100_000))
 	server := weirtest.Serve(b, "--config", config, "--store", redis.URL(), "--upstream", app.URL, "--max-memory", strconv.Itoa(soakCap))
 	s := &soaker{url: server.URL, client: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 2 * soakCallers}}}
-	for s.get("/login?wrong", blocked, "") != http.StatusTooManyRequests {
+	for range 4 { // one more than the limit
+		s.get("/login?wrong", blocked, "")
 	}
 	store := weir.NewMemoryStore(soakCap)
 	capped := made(weir.New("capped", weir.Limit{Count: 10, Per: day}, weir.WithStore(store)))

@@ -55,7 +55,7 @@ func (c *cluster) refresh() {
 		if c.store.lanesDown.Load() > 0 {
 			c.client.ReloadState(ctx)
 		}
-		ranges, err := c.client.ClusterSlots(ctx).Result()
+		ranges, err := c.client.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 		if err != nil {
 			return
 		}

@@ -3,6 +3,7 @@ package envoy
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 
 	common "github.com/envoyproxy/go-control-plane/envoy/extensions/common/ratelimit/v3"
@@ -64,7 +65,7 @@ func (g *generator) descriptors(b *strings.Builder, indent string, above []*entr
 			continue
 		}
 		seen[e.String()] = true
-		path := append(above[:len(above):len(above)], e)
+		path := append(slices.Clip(above), e)
 		g.paths = append(g.paths, path)
 		fmt.Fprintf(b, "%s- key: %s\n", indent, e.Key)
 		for _, line := range g.fields(e.Value) {

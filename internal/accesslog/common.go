@@ -66,7 +66,8 @@ func (p *parser) parseTail(rest string, e *Entry) {
 	}
 	var fields [3]string
 	n := 0
-	for ok := true; n < len(fields) && strings.HasPrefix(rest, ` "`); n++ {
+	for ; n < len(fields) && strings.HasPrefix(rest, ` "`); n++ {
+		var ok bool
 		if fields[n], rest, ok = cutQuoted(rest[2:]); !ok {
 			return
 		}

@@ -30,8 +30,8 @@ const (
 	MaxCount = 1_000_000_000_000
 	// MaxUse is where debt stops growing. It fits 41 bits.
 	MaxUse = 2 * MaxCount
-	// MinTolerance, or Per if that is longer, is how far a state may lie in
-	// the future and still be waited for.
+	// MinTolerance is how far a state may lie in the future and still be
+	// waited for, unless Per is longer.
 	MinTolerance = 60 * second
 
 	second = int64(time.Second / time.Microsecond)
