@@ -14,7 +14,7 @@ import (
 func askQuickly(checks []Check) bool {
 	for i := range checks {
 		c := &checks[i]
-		if c.Decision.Degraded = false; c.bound.class == nil || c.Reserve || c.Incurred || c.patient || c.Cost < 0 {
+		if c.Decision.Degraded = false; c.bound.class == nil || c.Reserve || c.Incurred || c.patient || c.Free || c.Cost < 0 {
 			return false
 		}
 	}

@@ -46,18 +46,23 @@ func weirLimit(a weir.Algorithm, count int) weir.Limit {
 	return weir.Limit{Algorithm: a, Count: int64(count), Per: day}
 }
 
-func verdict(d weir.Decision, err error) bool {
-	if err != nil || d.Degraded {
-		must(err)
+func verdict(d *weir.Decision, err error) bool {
+	if must(err); d.Degraded {
 		panic("Weir fell back")
 	}
 	return d.Allowed
 }
 
+func allow(l *weir.Limiter) decider {
+	return func(key string) bool {
+		d, err := l.Allow(ctx, key)
+		return verdict(&d, err)
+	}
+}
+
 func weirWith(a weir.Algorithm, opts ...weir.Option) maker {
 	return maker{"Weir", func(_ *bed, count int) decider {
-		l := made(weir.New("api", weirLimit(a, count), opts...))
-		return func(key string) bool { return verdict(l.Allow(ctx, key)) }
+		return allow(made(weir.New("api", weirLimit(a, count), opts...)))
 	}}
 }
 
@@ -67,7 +72,8 @@ func weirThree(opts ...weir.Option) maker {
 		limit := weirLimit(weir.TokenBucket, count)
 		a, b, c := made(weir.New("user", limit, opts...)), made(weir.New("endpoint", limit, opts...)), made(weir.New("all", limit, opts...))
 		return func(key string) bool {
-			return verdict(weir.AllowAll(ctx, []weir.Check{{Limiter: a, Key: key}, {Limiter: b, Key: endpoint(key)}, {Limiter: c, Key: "global"}}))
+			d, err := weir.AllowAll(ctx, []weir.Check{{Limiter: a, Key: key}, {Limiter: b, Key: endpoint(key)}, {Limiter: c, Key: "global"}})
+			return verdict(&d, err)
 		}
 	}}
 }

@@ -179,7 +179,7 @@ func logLengthRow(at func() *site) row {
 						l := made(weir.New("log", weir.Limit{Algorithm: weir.SlidingLog, Count: plenty, Per: time.Duration(n) * time.Second}, store, weir.WithClock(clock.Now)))
 						return func(key string) bool {
 							clock.Add(time.Second)
-							return verdict(l.Allow(ctx, key))
+							return allow(l)(key)
 						}
 					}}
 				}), 0)

@@ -54,7 +54,7 @@ func soak(b *bed) {
 	}
 	store := weir.NewMemoryStore(soakCap)
 	capped := made(weir.New("capped", weir.Limit{Count: 10, Per: day}, weir.WithStore(store)))
-	verdict(capped.AllowN(ctx, blocked, 10))
+	made(capped.AllowN(ctx, blocked, 10))
 
 	fmt.Println("| stage | requests | p99 | server's RSS | goroutines | reloads | store errors | keys so far | capped store |\n|---|---|---|---|---|---|---|---|---|")
 	for stage := range soakStages {
@@ -77,7 +77,7 @@ func soak(b *bed) {
 			if i%20 == 0 {
 				must(os.WriteFile(config, fmt.Appendf(nil, soakPolicy, 100_000+rand.IntN(1e6)), 0o600))
 			}
-			if status := s.get("/login", blocked, ""); status != http.StatusTooManyRequests || verdict(capped.Allow(ctx, blocked)) {
+			if status := s.get("/login", blocked, ""); status != http.StatusTooManyRequests || allow(capped)(blocked) {
 				panic(fmt.Sprint("a blocked key got through: ", status))
 			}
 			time.Sleep(100 * time.Millisecond)
@@ -97,7 +97,7 @@ func newKeys(l *weir.Limiter, first int, end time.Time) {
 	const each = soakKeys / soakStages / steps
 	for step := range steps {
 		for i := range each {
-			if !verdict(l.Allow(ctx, user(first+step*each+i))) {
+			if !allow(l)(user(first + step*each + i)) {
 				panic("a new key was denied")
 			}
 		}

@@ -96,16 +96,14 @@ func (s *Spec) Load(st State) int64 {
 }
 
 // Fits reports whether the state has room for cost.
-func (s *Spec) Fits(st State, cost int64) bool {
-	return cost <= s.Capacity-s.Load(st) && s.Count > 0
-}
+func (s *Spec) Fits(st State, cost int64) bool { return cost <= s.Capacity-s.Load(st) }
 
 // until is how long after st.At the load first is at most level, and first is
 // zero. level must be below the present load and not negative.
 func (s *Spec) until(st State, log *Log, level int64) (toLevel, toZero int64) {
 	switch s.Kind {
 	case TokenBucket:
-		return s.bucketUntil(st, level), s.bucketUntil(st, 0)
+		return s.bucketUntil(st, level)
 	case SlidingLog:
 		return s.logUntil(st, log, level), s.logUntil(st, log, 0)
 	case SlidingWindow:

@@ -12,10 +12,13 @@ func (s *Spec) bucketAdvance(st State, now int64) State {
 	return State{At: now, Used: st.Used - gained, Part: part}
 }
 
-func (s *Spec) bucketUntil(st State, level int64) int64 {
+func (s *Spec) bucketUntil(st State, level int64) (toLevel, toZero int64) {
 	// The token under way, then whole ones, rounded up to a microsecond.
-	wait, _ := mulDiv(st.Used-level-1, s.Per, s.Per-st.Part+s.rate()-1, s.rate())
-	return wait
+	rate := s.rate()
+	first := s.Per - st.Part + rate - 1
+	toLevel, _ = mulDiv(st.Used-level-1, s.Per, first, rate)
+	toZero, _ = mulDiv(st.Used-1, s.Per, first, rate)
+	return toLevel, toZero
 }
 
 // bucketRefund takes n tokens, less part of one, off what is missing.

@@ -59,7 +59,7 @@ func (r *Record) Held() int64 {
 
 // Admits reports whether s lets the key spend cost.
 func (r *Record) Admits(s *Spec, cost int64) bool {
-	return s.Fits(r.State, cost) && !r.locked(s)
+	return s.Fits(r.State, cost) && s.Count > 0 && !r.locked(s)
 }
 
 func (r *Record) locked(s *Spec) bool { return r.Lock > 0 && s.Lockout > 0 }

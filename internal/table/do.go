@@ -41,9 +41,7 @@ func Do(op txn.Op, entries []txn.Entry) error {
 	for i := range entries {
 		w := &works[i]
 		w.class = entries[i].Prepared.(*Class)
-		var n uint64
-		w.id, n = w.class.locate(entries[i].Key)
-		w.shard = w.class.table.shard(n)
+		w.id, w.shard = w.class.locate(entries[i].Key)
 		shards = append(shards, w.shard)
 	}
 	if len(shards) > 1 {

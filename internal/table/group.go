@@ -29,8 +29,8 @@ func (g *Group) Add(c *Class, key string, cost, now int64, shadow bool) bool {
 		return false
 	}
 	m := &g.members[g.n]
-	id, n := c.locate(key)
-	m.class, m.shard, m.id, m.cost, m.now, m.shadow, m.locks = c, c.table.shard(n), id, cost, now, shadow, true
+	id, s := c.locate(key)
+	m.class, m.shard, m.id, m.cost, m.now, m.shadow, m.locks = c, s, id, cost, now, shadow, true
 	for i := range g.n {
 		if earlier := &g.members[i]; earlier.shard == m.shard {
 			if m.locks = false; earlier.id == id {

@@ -7,8 +7,7 @@ import "github.com/weir/weir/internal/algo"
 // Put stores r, of which the table takes ownership, if there is room. With
 // keepNewer, it does not replace a record from a little later.
 func (c *Class) Put(key string, r *algo.Record, keepNewer bool) {
-	k, n := c.locate(key)
-	s := c.table.shard(n)
+	k, s := c.locate(key)
 	s.mu.Lock()
 	if pos := s.find(k); pos == absent {
 		if !r.Unused() && s.makeRoom(c, 0, r.At) {
@@ -23,8 +22,7 @@ func (c *Class) Put(key string, r *algo.Record, keepNewer bool) {
 
 // Get returns a copy of key's record as it was stored.
 func (c *Class) Get(key string) (r algo.Record, ok bool) {
-	k, n := c.locate(key)
-	s := c.table.shard(n)
+	k, s := c.locate(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pos := s.find(k)
@@ -41,8 +39,7 @@ func (c *Class) Raise(key string, floor *algo.Record, now int64) {
 	if floor.Advance(now); floor.Unused() {
 		return
 	}
-	k, n := c.locate(key)
-	s := c.table.shard(n)
+	k, s := c.locate(key)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := *floor

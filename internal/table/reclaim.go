@@ -104,7 +104,10 @@ func (s *shard) birth(now int64) int64 {
 // makeRoom reports whether a key of class c may come in, after the pending
 // others that have been promised a slot.
 func (s *shard) makeRoom(c *Class, pending int, now int64) bool {
-	s.reclaim(2, now)
+	// Two slots are looked at for each new key, a few cache lines at a time.
+	if s.asked++; s.asked%8 == 0 {
+		s.reclaim(16, now)
+	}
 	var bytes int64
 	if c.index == boxed {
 		bytes = 3 * boxBytes // with a short log

@@ -14,11 +14,11 @@ type shard struct {
 	slots []slot
 	boxes []*box // beside slots; nil until one is needed
 	table *Table
-	order uint64  // shards are locked in this order
-	hand  int     // where the search for idle keys goes on
-	bytes int64   // of the three slices, as last counted
-	floor int64   // when a key was last dropped
-	_     [8]byte // to two cache lines
+	order uint64 // shards are locked in this order
+	hand  int    // where the search for idle keys goes on
+	bytes int64  // of the three slices, as last counted
+	floor int64  // when a key was last dropped
+	asked uint64 // how often a new key has asked for room
 }
 
 const (
@@ -150,7 +150,9 @@ func (s *shard) remove(pos int) {
 func grown(n int) int { return n + n/8 + 4 }
 
 func (s *shard) resize(n int) {
-	s.slots = append(make([]slot, 0, n), s.slots...)
+	slots := make([]slot, n)
+	copy(slots, s.slots) // straight after make, which then clears only the rest
+	s.slots = slots[:len(s.slots)]
 	if s.boxes != nil {
 		boxes := make([]*box, n)
 		copy(boxes, s.boxes)

@@ -14,7 +14,7 @@ func TestShardBehavesAsAMap(t *testing.T) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		table := New(DefaultMaxBytes)
 		class := table.Class(&algo.Spec{Count: 1, Capacity: 1, Per: 1})
-		s, want := table.shard(0), map[id]algo.Record{}
+		s, want := table.makeShard(0), map[id]algo.Record{}
 		homes := 1 + r.Uint64N(40)
 		for range 1000 {
 			k := id{lo: ^(r.Uint64N(homes) << 58) - r.Uint64N(2), hi: r.Uint64N(2) << (idHiBits - 1)}

@@ -51,13 +51,6 @@ func New(maxBytes int64) *Table {
 	return t
 }
 
-func (t *Table) shard(n uint64) *shard {
-	if s := t.shards[n].Load(); s != nil {
-		return s
-	}
-	return t.makeShard(n)
-}
-
 func (t *Table) makeShard(n uint64) *shard {
 	t.shards[n].CompareAndSwap(nil, &shard{table: t, order: t.serial<<20 | n, floor: -1 << 62})
 	return t.shards[n].Load()

@@ -2,14 +2,15 @@ package table
 
 import "github.com/weir/weir/internal/algo"
 
-// Take and Group.TakeAll decide the commonest calls with none of Do's bookkeeping.
-// For any other they report false, having changed nothing.
+// Take and Group.TakeAll decide the commonest calls, whose costs are above zero,
+// with none of Do's bookkeeping. For any other they report false, having changed
+// nothing.
 
 // Take decides one limit, unless its key is new and needs more than a slot,
 // or last met another limit.
 func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
-	k, n := c.locate(key)
-	s, spec := c.table.shard(n), c.spec
+	k, s := c.locate(key)
+	spec := c.spec
 	s.mu.Lock()
 	var st algo.State
 	pos := s.find(k)
@@ -18,7 +19,7 @@ func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
 		return c.takeBoxed(s, pos, cost, now, o)
 	case pos != absent && s.slots[pos].class() == c.index:
 		st = s.slots[pos].state()
-	case pos == absent && cost > 0 && spec.Fits(st, cost) && s.makeRoom(c, 0, now):
+	case pos == absent && spec.Fits(st, cost) && s.makeRoom(c, 0, now):
 		pos, st.At = s.insert(k), s.birth(now)
 	default:
 		s.mu.Unlock()
