@@ -20,7 +20,7 @@ func askQuickly(checks []Check) bool {
 	}
 	if len(checks) == 1 {
 		c := &checks[0]
-		return c.bound.class.Take(c.Key, c.cost(), c.now, (*algo.Outcome)(&c.Decision))
+		return c.bound.class.Take(c.bound.class.Locate(c.Key), c.cost(), c.now, (*algo.Outcome)(&c.Decision))
 	}
 	var g table.Group
 	for i := range checks {

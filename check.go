@@ -126,7 +126,7 @@ func bind(checks []Check, now int64) error {
 			return fmt.Errorf("weir: check %d has no limiter", i)
 		}
 		c.bound, c.Receipt = c.Limiter.bound.Load(), Receipt{}
-		if now == unread || i > 0 && (c.bound.clock != nil || checks[i-1].bound.clock != nil) {
+		if now == unread || i > 0 && (c.bound.injected || checks[i-1].bound.injected) {
 			now = c.bound.now()
 		}
 		c.now = now

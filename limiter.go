@@ -28,7 +28,8 @@ type Limiter struct {
 type settings struct {
 	name      string
 	store     Store
-	clock     func() time.Time // nil for the system's
+	now       func() int64 // in Unix microseconds
+	injected  bool         // now is not the system's clock
 	observers []func(Event)
 }
 
@@ -48,8 +49,14 @@ type Option func(*settings)
 func WithStore(s Store) Option { return func(c *settings) { c.store = s } }
 
 // WithClock makes the limiter read the time from now, for tests and replays.
-// It overrides Redis's clock too.
-func WithClock(now func() time.Time) Option { return func(c *settings) { c.clock = now } }
+// It overrides Redis's clock too. A nil now changes nothing.
+func WithClock(now func() time.Time) Option {
+	return func(c *settings) {
+		if now != nil {
+			c.now, c.injected = func() int64 { return now().UnixMicro() }, true
+		}
+	}
+}
 
 // New returns a limiter. The name appears in response headers, metrics and
 // Redis keys.
@@ -57,7 +64,7 @@ func New(name string, limit Limit, opts ...Option) (*Limiter, error) {
 	if name == "" {
 		return nil, errors.New("weir: a limiter needs a name")
 	}
-	s := &settings{name: name}
+	s := &settings{name: name, now: clock.Now}
 	for _, opt := range opts {
 		opt(s)
 	}
@@ -118,8 +125,9 @@ func (l *Limiter) Allow(ctx context.Context, key string) (Decision, error) {
 // concurrency limit it takes a lease that only lapses; see [Limiter.Reserve].
 func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (d Decision, err error) {
 	if b := l.bound.Load(); b.class != nil && cost > 0 && ctx.Err() == nil {
-		now := b.now()
-		if (b.observers == nil || !b.timed(now)) && b.class.Take(key, cost, now, (*algo.Outcome)(&d)) {
+		// Reading the clock stalls the processor, so what can be done first is.
+		place, now := b.class.Locate(key), b.now()
+		if (b.observers == nil || !b.timed(now)) && b.class.Take(place, cost, now, (*algo.Outcome)(&d)) {
 			if b.observers != nil {
 				b.notify(&Event{Name: b.name, Key: key, Cost: cost, Charged: d.Allowed, Decision: d})
 			}
@@ -152,20 +160,13 @@ func (l *Limiter) Refund(ctx context.Context, key string, n int64) (Decision, er
 	return Decision(e.Outcome), err
 }
 
-func (s *settings) now() int64 {
-	if s.clock != nil {
-		return s.clock().UnixMicro()
-	}
-	return clock.Now()
-}
-
 // fill makes e an entry for key.
 func (b *binding) fill(e *txn.Entry, key string, cost, now int64) error {
 	if cost < 0 {
 		return fmt.Errorf("weir: limiter %q: cost %d is negative", b.name, cost)
 	}
 	e.Spec, e.Prepared, e.Key = b.spec, b.prepared, key
-	e.Cost, e.Now, e.Injected = min(cost, algo.MaxUse), now, b.clock != nil
+	e.Cost, e.Now, e.Injected = min(cost, algo.MaxUse), now, b.injected
 	return nil
 }
 

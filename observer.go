@@ -26,7 +26,7 @@ func WithObserver(observe func(Event)) Option {
 
 // timed picks the calls to time by the low bits of the clock, which are free.
 func (b *binding) timed(now int64) bool {
-	return b.class == nil || now&0xff == 0 && b.clock == nil
+	return b.class == nil || now&0xff == 0 && !b.injected
 }
 
 func (s *settings) notify(e *Event) {

@@ -62,9 +62,15 @@ type id struct{ lo, hi uint64 }
 
 const idHiBits = 26
 
-// locate finds a key's id and shard. Short keys, as addresses and user IDs are,
-// are mixed directly, which costs a third of two calls to maphash.
-func (c *Class) locate(key string) (id, *shard) {
+// Place is where a key's state is, or would be.
+type Place struct {
+	id    id
+	shard *shard
+}
+
+// Locate hashes a key. Short ones, as addresses and user IDs are, are mixed
+// directly, which costs a third of two calls to maphash.
+func (c *Class) Locate(key string) Place {
 	var a, b uint64
 	n := uint64(len(key))
 	switch {
@@ -79,12 +85,12 @@ func (c *Class) locate(key string) (id, *shard) {
 	}
 	lo := mix(a^c.seeds[0], b^c.seeds[1], n^c.seeds[2])
 	hi := mix(a^c.seeds[3], b^c.seeds[4], n^c.seeds[5])
-	place := hi & uint64(len(c.table.shards)-1)
-	s := c.table.shards[place].Load()
+	i := hi & uint64(len(c.table.shards)-1)
+	s := c.table.shards[i].Load()
 	if s == nil {
-		s = c.table.makeShard(place)
+		s = c.table.makeShard(i)
 	}
-	return id{lo, hi >> (64 - idHiBits)}, s
+	return Place{id{lo, hi >> (64 - idHiBits)}, s}
 }
 
 // overflowID names the record that a shard's homeless keys of a series share.

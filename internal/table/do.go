@@ -17,8 +17,7 @@ var errFull = fmt.Errorf("%w: open reservations fill the memory cap", txn.ErrOve
 type work struct {
 	record algo.Record
 	class  *Class
-	shard  *shard
-	id     id
+	Place
 	need   int64  // the entry's cost and that of earlier ones on its key
 	owner  int    // the first entry on the same key, whose record is used
 	saveAs uint16 // the class index of record.Spec
@@ -41,7 +40,7 @@ func Do(op txn.Op, entries []txn.Entry) error {
 	for i := range entries {
 		w := &works[i]
 		w.class = entries[i].Prepared.(*Class)
-		w.id, w.shard = w.class.locate(entries[i].Key)
+		w.Place = w.class.Locate(entries[i].Key)
 		shards = append(shards, w.shard)
 	}
 	if len(shards) > 1 {

@@ -12,9 +12,8 @@ type Group struct {
 }
 
 type member struct {
-	class     *Class
-	shard     *shard
-	id        id
+	class *Class
+	Place
 	cost, now int64
 	shadow    bool
 	locks     bool // no earlier member has the same shard
@@ -29,11 +28,10 @@ func (g *Group) Add(c *Class, key string, cost, now int64, shadow bool) bool {
 		return false
 	}
 	m := &g.members[g.n]
-	id, s := c.locate(key)
-	m.class, m.shard, m.id, m.cost, m.now, m.shadow, m.locks = c, s, id, cost, now, shadow, true
+	m.class, m.Place, m.cost, m.now, m.shadow, m.locks = c, c.Locate(key), cost, now, shadow, true
 	for i := range g.n {
 		if earlier := &g.members[i]; earlier.shard == m.shard {
-			if m.locks = false; earlier.id == id {
+			if m.locks = false; earlier.id == m.id {
 				return false
 			}
 		}

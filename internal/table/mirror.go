@@ -7,7 +7,8 @@ import "github.com/weir/weir/internal/algo"
 // Put stores r, of which the table takes ownership, if there is room. With
 // keepNewer, it does not replace a record from a little later.
 func (c *Class) Put(key string, r *algo.Record, keepNewer bool) {
-	k, s := c.locate(key)
+	p := c.Locate(key)
+	k, s := p.id, p.shard
 	s.mu.Lock()
 	if pos := s.find(k); pos == absent {
 		if !r.Unused() && s.makeRoom(c, 0, r.At) {
@@ -22,7 +23,8 @@ func (c *Class) Put(key string, r *algo.Record, keepNewer bool) {
 
 // Get returns a copy of key's record as it was stored.
 func (c *Class) Get(key string) (r algo.Record, ok bool) {
-	k, s := c.locate(key)
+	p := c.Locate(key)
+	k, s := p.id, p.shard
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	pos := s.find(k)
@@ -39,7 +41,8 @@ func (c *Class) Raise(key string, floor *algo.Record, now int64) {
 	if floor.Advance(now); floor.Unused() {
 		return
 	}
-	k, s := c.locate(key)
+	p := c.Locate(key)
+	k, s := p.id, p.shard
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	r := *floor

@@ -8,9 +8,8 @@ import "github.com/weir/weir/internal/algo"
 
 // Take decides one limit, unless its key is new and needs more than a slot,
 // or last met another limit.
-func (c *Class) Take(key string, cost, now int64, o *algo.Outcome) bool {
-	k, s := c.locate(key)
-	spec := c.spec
+func (c *Class) Take(p Place, cost, now int64, o *algo.Outcome) bool {
+	k, s, spec := p.id, p.shard, c.spec
 	s.mu.Lock()
 	var st algo.State
 	pos := s.find(k)
