@@ -9,12 +9,32 @@ import (
 	"github.com/weir/weir/internal/txn"
 )
 
+// takeQuickly decides and reports the commonest call of all: a plain one, on one
+// limit in memory, that is not to be timed. Otherwise it only reads the clock.
+func (b *binding) takeQuickly(key string, cost int64, now *int64, d *Decision) bool {
+	// Reading the clock stalls the processor, so what can be done first is.
+	place := b.class.Locate(key)
+	*now = b.now()
+	if b.observers != nil && b.timed(*now) || !b.class.Take(place, cost, *now, (*algo.Outcome)(d)) {
+		return false
+	}
+	if b.observers != nil {
+		b.notify(&Event{Name: b.name, Key: key, Cost: cost, Charged: d.Allowed, Decision: *d})
+	}
+	return true
+}
+
+// plain reports whether c only asks to spend something in memory.
+func (c *Check) plain() bool {
+	return c.bound.class != nil && !c.Reserve && !c.Incurred && !c.patient && !c.Free && c.Cost >= 0
+}
+
 // askQuickly decides the commonest calls on memory, and reports false, having
 // changed nothing, for any other.
 func askQuickly(checks []Check) bool {
 	for i := range checks {
 		c := &checks[i]
-		if c.Decision.Degraded = false; c.bound.class == nil || c.Reserve || c.Incurred || c.patient || c.Free || c.Cost < 0 {
+		if c.Decision.Degraded = false; !c.plain() {
 			return false
 		}
 	}

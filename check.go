@@ -63,7 +63,15 @@ func (c *Check) cost() int64 {
 // Checks in memory, or on one Redis, are decided in one atomic step. Across
 // stores they are taken in turn and given back on a denial.
 func AllowAll(ctx context.Context, checks []Check) (Decision, error) {
-	return decide(ctx, checks, unread)
+	if len(checks) != 1 || checks[0].Limiter == nil {
+		return decide(ctx, checks, unread)
+	}
+	c := &checks[0]
+	c.bound, c.now, c.Receipt, c.Decision.Degraded = c.Limiter.bound.Load(), unread, Receipt{}, false
+	if c.plain() && !c.Shadow && ctx.Err() == nil && c.bound.takeQuickly(c.Key, c.cost(), &c.now, &c.Decision) {
+		return c.Decision, nil
+	}
+	return decide(ctx, checks, c.now)
 }
 
 // unread stands for a clock that has yet to be read.

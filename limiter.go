@@ -124,20 +124,12 @@ func (l *Limiter) Allow(ctx context.Context, key string) (Decision, error) {
 // AllowN spends cost from key's limit if there is room for all of it. On a
 // concurrency limit it takes a lease that only lapses; see [Limiter.Reserve].
 func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (d Decision, err error) {
-	if b := l.bound.Load(); b.class != nil && cost > 0 && ctx.Err() == nil {
-		// Reading the clock stalls the processor, so what can be done first is.
-		place, now := b.class.Locate(key), b.now()
-		if (b.observers == nil || !b.timed(now)) && b.class.Take(place, cost, now, (*algo.Outcome)(&d)) {
-			if b.observers != nil {
-				b.notify(&Event{Name: b.name, Key: key, Cost: cost, Charged: d.Allowed, Decision: d})
-			}
-			return d, nil
-		}
-		checks := [1]Check{{Limiter: l, Key: key, Cost: cost}}
-		return decide(ctx, checks[:], now)
+	now := int64(unread)
+	if b := l.bound.Load(); b.class != nil && cost > 0 && ctx.Err() == nil && b.takeQuickly(key, cost, &now, &d) {
+		return d, nil
 	}
 	checks := [1]Check{{Limiter: l, Key: key, Cost: cost, Free: cost == 0}}
-	return AllowAll(ctx, checks[:])
+	return decide(ctx, checks[:], now)
 }
 
 // Peek says whether Allow would pass, and what remains, without spending

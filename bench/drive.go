@@ -104,5 +104,5 @@ func (t traffic) timed(cores int, want bool, newCaller func() decider) result {
 	runtime.ReadMemStats(&before)
 	n, took := t.drive(cores, want, *turn, newCaller)
 	runtime.ReadMemStats(&after)
-	return result{float64(took) / float64(n), fmt.Sprintf("%.0f allocs", float64(after.Mallocs-before.Mallocs)/float64(n))}
+	return result{float64(took) / float64(n), fmt.Sprintf("%.1f allocs", float64(after.Mallocs-before.Mallocs)/float64(n))}
 }

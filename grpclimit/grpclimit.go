@@ -116,5 +116,5 @@ func (in *interceptor) address(c Call) string {
 		addr = p.Addr.String()
 	}
 	name := cmp.Or(in.clients.Header, clientip.DefaultHeader)
-	return in.clients.Resolve(addr, http.Header{name: metadata.ValueFromIncomingContext(c.Context, name)}).Key
+	return in.clients.ResolveKey(addr, http.Header{name: metadata.ValueFromIncomingContext(c.Context, name)})
 }

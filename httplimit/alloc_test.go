@@ -44,7 +44,7 @@ func workloads(t testing.TB) map[string]func() {
 	}
 }
 
-func TestTwoAllocationsARequest(t *testing.T) {
+func TestMostRequestsAllocateNothing(t *testing.T) {
 	for name, serve := range workloads(t) {
 		// The race detector makes sync.Pool drop some of what it is given, so
 		// take the best of a few single runs.
@@ -52,7 +52,7 @@ func TestTwoAllocationsARequest(t *testing.T) {
 		for range 20 {
 			fewest = min(fewest, testing.AllocsPerRun(1, serve))
 		}
-		if fewest > 2 {
+		if fewest > 0 {
 			t.Errorf("%s: %v allocations", name, fewest)
 		}
 	}

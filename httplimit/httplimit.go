@@ -22,7 +22,7 @@ import (
 // Middleware returns middleware that applies limiter to each request.
 func Middleware(limiter *weir.Limiter, opts ...Option) func(http.Handler) http.Handler {
 	m := &middleware{clients: clientip.Resolver{Setting: "httplimit.TrustedProxies"}}
-	m.rules.Address = func(r *http.Request) string { return m.clients.Resolve(r.RemoteAddr, r.Header).Key }
+	m.rules.Address = func(r *http.Request) string { return m.clients.ResolveKey(r.RemoteAddr, r.Header) }
 	m.add(limiter, opts)
 	return func(next http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(w, r, next) })

@@ -12,7 +12,7 @@ import (
 // Client returns the key of a request's client: an IPv4 address, or an IPv6
 // network such as 2001:db8::/64.
 func (p *Policy) Client(r *http.Request) string {
-	return p.current.Load().clients.Resolve(r.RemoteAddr, r.Header).Key
+	return p.current.Load().clients.ResolveKey(r.RemoteAddr, r.Header)
 }
 
 // ClientIPHeader returns the header in which trusted proxies name the client.

@@ -69,10 +69,18 @@ func (r *Resolver) Resolve(peer string, h http.Header) Client {
 	if r.Trusts(addr) || !addr.IsValid() && len(r.Trusted) > 0 && (peer == "" || peer == "@") {
 		return r.behindProxy(addr, text, h[r.header()])
 	}
-	if !r.warned.Load() && h[r.header()] != nil && !r.warned.Swap(true) {
-		r.warn(text)
-	}
+	r.ignoreHeader(text, h)
 	return Client{Addr: addr, Key: r.key(addr, text)}
+}
+
+// ResolveKey is Resolve for a caller that needs only the key. That of a direct
+// IPv4 client is its address as written, which then need not be read.
+func (r *Resolver) ResolveKey(peer string, h http.Header) string {
+	if text := host(peer); len(r.Trusted) == 0 && strings.IndexByte(text, ':') < 0 {
+		r.ignoreHeader(text, h)
+		return text
+	}
+	return r.Resolve(peer, h).Key
 }
 
 // ResolveForwarded is Resolve for a peer that is known to be a proxy.
@@ -130,7 +138,11 @@ func (r *Resolver) header() string {
 	return cmp.Or(r.Header, DefaultHeader)
 }
 
-func (r *Resolver) warn(peer string) {
+// ignoreHeader warns of the first forwarding header from an untrusted peer.
+func (r *Resolver) ignoreHeader(peer string, h http.Header) {
+	if r.warned.Load() || h[r.header()] == nil || r.warned.Swap(true) {
+		return
+	}
 	cmp.Or(r.Logger, slog.Default()).Warn("ignoring a forwarding header from an untrusted peer; if that is your load balancer, all its clients share one limit until you trust it",
 		"header", r.header(), "peer", peer, "setting", r.Setting)
 }

@@ -13,18 +13,23 @@ func Parse(s string) netip.Addr {
 	return addr
 }
 
-func parse(s string) (addr netip.Addr, host string) {
-	host = s
-	if rest, ok := strings.CutPrefix(s, "["); ok {
-		host, _, _ = strings.Cut(rest, "]")
-	} else if colon := strings.IndexByte(s, ':'); colon >= 0 && strings.IndexByte(s[colon+1:], ':') < 0 {
-		host = s[:colon]
-	}
-	addr, _ = netip.ParseAddr(host)
+func parse(s string) (addr netip.Addr, text string) {
+	text = host(s)
+	addr, _ = netip.ParseAddr(text)
 	if addr.Is6() {
 		addr = addr.Unmap().WithZone("")
 	}
-	return addr, host
+	return addr, text
+}
+
+// host drops an address's port and brackets.
+func host(s string) string {
+	if rest, ok := strings.CutPrefix(s, "["); ok {
+		s, _, _ = strings.Cut(rest, "]")
+	} else if colon := strings.IndexByte(s, ':'); colon >= 0 && strings.IndexByte(s[colon+1:], ':') < 0 {
+		s = s[:colon]
+	}
+	return s
 }
 
 // ParsePrefix reads a network such as 10.0.0.0/8, or a single address.

@@ -36,7 +36,7 @@ func shown(c *weir.Check) bool { return !c.Shadow && c.Decision.Limit != math.Ma
 func Binding(checks []weir.Check, d weir.Decision) *weir.Check {
 	for i := range checks {
 		c := &checks[i]
-		if d.Degraded = c.Decision.Degraded; shown(c) && c.Decision == d {
+		if d.Degraded = c.Decision.Degraded; shown(c) && (len(checks) == 1 || c.Decision == d) {
 			return c
 		}
 	}
@@ -51,13 +51,47 @@ func SetHeaders(h http.Header, checks []weir.Check, d weir.Decision) {
 	if binding == nil {
 		return
 	}
-	// All values are cut from one string, and their slices from one array.
-	var (
-		space [256]byte
-		ends  [6]int
-	)
+	s := slabs.Get().(*slab)
+	defer slabs.Put(s)
+	w, outer := s.word(binding), h[HeaderPolicy]
+	policies := w.policy
+	if len(checks) > 1 || len(outer) > 0 {
+		policies = listPolicies(s, outer, checks)
+	}
+	if len(outer) > 0 && d.Allowed && Remaining(h) < d.Remaining {
+		h[HeaderPolicy] = []string{policies}
+		return
+	}
+	more, n := d.RefillAfter, 5
+	if d.RetryAfter > 0 {
+		more, n = min(more, d.RetryAfter), 6
+	}
+
+	// The other values are cut from one string.
+	var space [96]byte
+	b := append(append(space[:0], w.quotedName...), ";r="...)
+	remaining := len(b)
+	b = strconv.AppendInt(b, d.Remaining, 10)
+	remainingEnd := len(b)
+	b = strconv.AppendInt(append(b, ";t="...), Seconds(more), 10)
+	reset := len(b)
+	b = strconv.AppendInt(b, (binding.Time().UnixMicro()+d.ResetAfter.Microseconds()+999_999)/1_000_000, 10)
+	retry := len(b)
+	if d.RetryAfter > 0 {
+		b = strconv.AppendInt(b, Seconds(d.RetryAfter), 10)
+	}
+	text, v := s.keep(b), s.room(n)
+	v[0], v[1], v[2], v[3], v[4] = policies, text[:reset], w.capacityText, text[remaining:remainingEnd], text[reset:retry]
+	h[HeaderPolicy], h[HeaderRateLimit] = v[0:1:1], v[1:2:2]
+	h[HeaderLimit], h[HeaderRemaining], h[HeaderReset] = v[2:3:3], v[3:4:4], v[4:5:5]
+	if d.RetryAfter > 0 {
+		v[5], h[HeaderRetryAfter] = text[retry:], v[5:]
+	}
+}
+
+func listPolicies(s *slab, outer []string, checks []weir.Check) string {
+	var space [256]byte
 	b := space[:0]
-	outer := h[HeaderPolicy]
 	if len(outer) > 0 {
 		b = append(b, outer[0]...)
 	}
@@ -69,33 +103,7 @@ func SetHeaders(h http.Header, checks []weir.Check, d weir.Decision) {
 			b = appendPolicy(b, c.Limiter)
 		}
 	}
-	ends[0] = len(b)
-	if len(outer) > 0 && d.Allowed && Remaining(h) < d.Remaining {
-		h[HeaderPolicy] = []string{string(b)}
-		return
-	}
-	more := d.RefillAfter
-	if d.RetryAfter > 0 {
-		more = min(more, d.RetryAfter)
-	}
-	b = append(appendName(b, binding.Limiter.Name()), ";r="...)
-	b = append(strconv.AppendInt(b, d.Remaining, 10), ";t="...)
-	b = strconv.AppendInt(b, Seconds(more), 10)
-	ends[1] = len(b)
-	reset := (binding.Time().UnixMicro() + d.ResetAfter.Microseconds() + 999_999) / 1_000_000
-	for i, n := range [...]int64{d.Limit, d.Remaining, reset, Seconds(d.RetryAfter)} {
-		b = strconv.AppendInt(b, n, 10)
-		ends[2+i] = len(b)
-	}
-	text, values := string(b), make([]string, len(ends))
-	for i, start := 0, 0; i < len(ends); i++ {
-		values[i], start = text[start:ends[i]], ends[i]
-	}
-	h[HeaderPolicy], h[HeaderRateLimit] = values[0:1:1], values[1:2:2]
-	h[HeaderLimit], h[HeaderRemaining], h[HeaderReset] = values[2:3:3], values[3:4:4], values[4:5:5]
-	if d.RetryAfter > 0 {
-		h[HeaderRetryAfter] = values[5:6:6]
-	}
+	return s.keep(b)
 }
 
 // Remaining reads X-RateLimit-Remaining; without it, nothing is running out.
