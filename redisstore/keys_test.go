@@ -109,3 +109,27 @@ func TestForeignValuesAreReplaced(t *testing.T) {
 		}
 	}
 }
+
+// Most writes leave a key's expiry as it is, which must never fall behind.
+func TestExpiryKeepsUpWithUse(t *testing.T) {
+	client := testbed.StartRedis(t).Client(t)
+	s := redisstore.New(client, patient)
+	for algorithm := range weir.Concurrency {
+		l := newLimiter(t, "l", weir.Limit{Algorithm: algorithm, Count: 200, Per: weir.MaxPeriod}, s)
+		for i := range 150 {
+			if i == 100 {
+				check(t, l.SetLimit(weir.Limit{Algorithm: algorithm, Count: 150, Per: weir.MaxPeriod}))
+			}
+			before, d := time.Now(), allow(t, l, "k")
+			for _, key := range client.Keys(t.Context(), "*").Val() {
+				if ttl := client.PTTL(t.Context(), key).Val(); ttl < d.ResetAfter-time.Since(before)-2*time.Millisecond {
+					t.Fatalf("after %d calls %s lives %s, and matters for %s", i+1, key, ttl, d.ResetAfter)
+				}
+			}
+		}
+		check(t, l.Reset(t.Context(), "k"))
+	}
+	if sets := calls(t, client, "set"); sets > 100 {
+		t.Errorf("%d of 600 writes set the expiry", sets)
+	}
+}

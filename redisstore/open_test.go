@@ -52,7 +52,7 @@ func rejected(t *testing.T, s *redisstore.Store, want string) {
 
 func TestCredentials(t *testing.T) {
 	// The permissions are those that docs/redis.md lists.
-	acl := strings.Fields(`--user weir on >hunter/2#@ ~weir:* +evalsha +eval +time +mget +set +unlink +pexpireat
+	acl := strings.Fields(`--user weir on >hunter/2#@ ~weir:* +evalsha +eval +time +mget +set +setrange +unlink +pexpireat
 		+rpush +lrange +ltrim +lset +lrem +zadd +zrem +zscore +zrange +zrangebyscore +zremrangebyscore
 		--user reader on >hunter3 ~* +@read +@scripting +time --requirepass hunter4`)
 	addr := testbed.StartRedis(t, acl...).Addr

@@ -15,10 +15,11 @@ const (
 	verdictMisdated
 )
 
+// A piece of a reply is known by its first byte.
 const (
-	shortMark, shortBytes = 177, 25
-	longBytes             = 105
-	digestBytes           = 32
+	shortMark, shortBytes   = 177, 25
+	longMark, longBytes     = 178, 105
+	digestMark, digestBytes = 179, 33
 )
 
 var errReply = errors.New("the script's reply is malformed")
@@ -41,12 +42,12 @@ func splitReply(calls []*call, reply string, err error) {
 
 // cut takes the part's verdict and record off the front of a reply.
 func (p *part) cut(reply string) (rest string, err error) {
-	if p.verdict = verdictApplied; reply != "" && reply[0] != shortMark {
+	if p.verdict = verdictApplied; reply != "" && reply[0] < shortMark {
 		p.verdict, reply = reply[0], reply[1:]
 	}
 	n := shortBytes
-	if len(reply) > n && reply[0] != shortMark {
-		if n = longBytes; p.isLog && unsigned(reply[8:14]) > 0 {
+	if reply != "" && reply[0] == longMark {
+		if n = longBytes; len(reply) > n && reply[n] == digestMark {
 			n += digestBytes
 		}
 	}
@@ -79,11 +80,15 @@ func (p *part) record(spec *algo.Spec) (r algo.Record) {
 	if field(3) > 0 {
 		r.Open(algo.Hold{Cost: field(4)})
 	}
-	if len(s) > longBytes {
-		high, low := field(10), field(12)
+	if spec.Kind == algo.SlidingLog && r.Used > 0 {
+		high, highAt, low, lowAt := r.Used-1, field(1), r.Used-1, field(1)
+		if len(s) > longBytes {
+			d := s[longBytes+1:]
+			high, highAt, low, lowAt = number(d), number(d[8:]), number(d[16:]), number(d[24:])
+		}
 		r.Log = algo.NewLog(slices.DeleteFunc([]algo.LogEntry{
-			{At: field(11), Cost: r.Used - high},
-			{At: field(13), Cost: high - low},
+			{At: highAt, Cost: r.Used - high},
+			{At: lowAt, Cost: high - low},
 			{At: field(2), Cost: low},
 		}, func(e algo.LogEntry) bool { return e.Cost == 0 })...)
 	}

@@ -3,6 +3,7 @@ package redisstore
 import (
 	"context"
 	"embed"
+	"strings"
 	"sync"
 
 	"github.com/redis/go-redis/v9"
@@ -30,14 +31,15 @@ type program struct{ source, hash string }
 
 var programs = sync.OnceValue(func() (all [1 << len(algorithmFiles)]*program) {
 	for set := range all {
-		source := lua("prelude")
+		source, rest := lua("prelude"), ""
 		for kind, file := range algorithmFiles {
 			if set>>kind&1 != 0 {
-				source += lua(file)
+				always, sometimes, _ := strings.Cut(lua(file), "-- Only general.lua needs the rest.")
+				source, rest = source+always, rest+sometimes
 			}
 		}
 		// Inside a function, these cost nothing until a call needs them.
-		source += "local function general()\n" + lua("holds") + lua("record") + lua("general") + "end\n" + lua("main")
+		source += "local function general()\n" + rest + lua("holds") + lua("record") + lua("general") + "end\n" + lua("main")
 		all[set] = &program{source, redis.NewScript(source).Hash()}
 	}
 	return all

@@ -46,7 +46,6 @@ type part struct {
 	key    string
 	offset int // of its record's index in args
 	need   int64
-	isLog  bool
 
 	verdict byte
 	reply   string
@@ -77,7 +76,7 @@ func (c *call) pack(op txn.Op, entries []txn.Entry, offset int64, dates []int64)
 		if e.Injected && (e.Now > 1<<53-1 || e.Now < -(1<<53-1)) {
 			return fmt.Errorf("redisstore: limiter %q: its clock is outside the years 1685 to 2254", spec.Name)
 		}
-		p := part{key: l.prefix + keyPart(e.Key, true) + l.suffix, offset: len(c.args) + 1, need: e.Cost, isLog: spec.Kind == algo.SlidingLog}
+		p := part{key: l.prefix + keyPart(e.Key, true) + l.suffix, offset: len(c.args) + 1, need: e.Cost}
 		owner := slices.IndexFunc(c.parts, func(o part) bool { return o.key == p.key })
 		if owner < 0 {
 			owner = i
@@ -88,14 +87,15 @@ func (c *call) pack(op txn.Op, entries []txn.Entry, offset int64, dates []int64)
 			}
 		}
 		c.parts, c.kinds = append(c.parts, p), c.kinds|1<<spec.Kind
-		if p.isLog {
+		if spec.Kind == algo.SlidingLog {
 			c.sideKeys = append(c.sideKeys, p.key+logSuffix)
 		}
 		if e.Hold.ID != 0 || spec.Kind == algo.Concurrency {
 			c.sideKeys = append(c.sideKeys, p.key+holdsSuffix)
 		}
 
-		head := byte(spec.Kind) | flag(i < len(entries)-1, headMore) | flag(plain(op, e), headPlain)
+		last := i == len(entries)-1
+		head := byte(spec.Kind) | flag(!last, headMore) | flag(plain(op, e, last), headPlain)
 		c.args = appendEntry(append(c.args, head, 0, 0), op, e, owner, p.need)
 		if spec.Calendar != algo.NoCalendar {
 			date := storeTime(e, offset)
@@ -108,12 +108,16 @@ func (c *call) pack(op txn.Op, entries []txn.Entry, offset int64, dates []int64)
 	return nil
 }
 
+// expiryStep is what the times at which keys expire are rounded up to: about a
+// 32nd of the period, in whole milliseconds. It is part of the stored format.
+func expiryStep(spec *algo.Spec) int64 { return max(spec.Per/32/1000, 128) * 1000 }
+
 // plain reports whether main.lua can admit e by itself. It takes a time of
-// zero for Redis's own.
-func plain(op txn.Op, e *txn.Entry) bool {
+// zero for Redis's own, and cannot undo a log's entry for a later denial.
+func plain(op txn.Op, e *txn.Entry, last bool) bool {
 	spec := e.Spec
 	return op == txn.Take && e.Hold.ID == 0 && e.Cost > 0 && e.Now != 0 &&
-		spec.Kind != algo.SlidingLog && spec.Calendar == algo.NoCalendar
+		(spec.Kind != algo.SlidingLog || last) && spec.Calendar == algo.NoCalendar
 }
 
 func appendEntry(b []byte, op txn.Op, e *txn.Entry, owner int, need int64) []byte {
@@ -122,7 +126,7 @@ func appendEntry(b []byte, op txn.Op, e *txn.Entry, owner int, need int64) []byt
 	if e.Injected {
 		now = e.Now
 	}
-	b = appendNumbers(b, spec.Count, spec.Capacity, spec.Per, e.Cost, now)
+	b = appendNumbers(b, spec.Count, spec.Capacity, spec.Per, expiryStep(spec), e.Cost, now)
 	b = append(b, byte(op), flag(e.Shadow, flagShadow)|flag(e.Incurred, flagIncurred)|flag(e.Patient, flagPatient)|
 		flag(e.Injected, flagInjected)|flag(withHold, flagHold)|flag(spec.Calendar != algo.NoCalendar, flagCalendar))
 	b = appendNumbers(binary.LittleEndian.AppendUint16(b, uint16(owner+1)), spec.Lockout, need)

@@ -18,7 +18,9 @@ algorithms[3] = {
     local _, stop = window(at, per, r)
     return used > 0 and stop - at or 0
   end,
-  refund = function(r, n, chargedAt)
-    if chargedAt >= window(r.at, r.per, r) then r.used = max(r.used - n, 0) end
-  end,
 }
+
+-- Only general.lua needs the rest.
+algorithms[3].refund = function(r, n, chargedAt)
+  if chargedAt >= window(r.at, r.per, r) then r.used = max(r.used - n, 0) end
+end

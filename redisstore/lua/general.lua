@@ -8,8 +8,8 @@ local band = bit.band
 -- call's first entry on the same key, whether more follow, and where.
 local function parse(e, position)
   local head, op, flags, owner
-  head, e.index, e.count, e.capacity, e.per, e.cost, e.now, op, flags, owner, e.lockout, e.need, position =
-    unpack_('<BHdddddBBHdd', args, position)
+  head, e.index, e.count, e.capacity, e.per, e.step, e.cost, e.now, op, flags, owner, e.lockout, e.need, position =
+    unpack_('<BHddddddBBHdd', args, position)
   e.algorithm, e.flags, e.key, e.holdID, e.bounds = algorithms[head % 8], flags, KEYS[e.index], false, false
   if band(flags, INJECTED) == 0 then e.now = clock end
   if flags >= HOLD then
@@ -98,13 +98,12 @@ local function run(position)
     else
       verdict = amend(op, e, r)
     end
-    local value, life = encode(r)
+    local value, digest = encode(r), r.algorithm.digest
     if not r.misdated and (r.stored or r.used > 0 or r.lock > 0 or r.holds > 0) then
-      values[r.index], expires[r.index] = value, expiry(r.at + life, r.now)
+      values[r.index], expires[r.index] = value, expiry(matters(r), r.now, r.step)
     end
-    local digest, replied = r.algorithm.digest, #reply
-    reply[replied + 1], reply[replied + 2] = verdict, value
-    if digest then reply[replied + 3] = digest(r, e.capacity, op <= PEEK and e.allowed and 1 or e.need) end
+    digest = digest and digest(r, e.capacity, op <= PEEK and e.allowed and 1 or e.need)
+    reply[replied + 1], reply[replied + 2], reply[replied + 3], replied = verdict, value, digest or '', replied + 3
   end
   return position
 end

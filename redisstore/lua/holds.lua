@@ -28,7 +28,7 @@ local function keep(r, member, life)
   local key = r.key .. ':holds'
   r.lastLapse = r.at + life
   side('ZADD', key, format('%d', r.lastLapse - r.shift), member)
-  call('PEXPIREAT', key, expiry(r.lastLapse, r.now))
+  call('PEXPIREAT', key, expiry(r.lastLapse, r.now, r.step))
 end
 
 local function open(r, e)

@@ -11,20 +11,26 @@
 local call, pack, unpack_ = redis.call, struct.pack, struct.unpack
 local min, max, format = math.min, math.max, string.format
 
--- A record is a string: a mark, at, used, part and the bucket's rate.
+-- A record is a string: a mark, at, used, part and the bucket's rate. A key with
+-- a lockout, holds or a log has another mark and ten doubles more.
 local SHORT, SHORT_FORM = 177, '<Bi7I6I6I5'
+local LONG, LONG_FORM = 178, '<Bi7I6I6I5dddddddddd'
 
 local time, args = call('TIME'), ARGV[1]
 local clock = time[1] * 1000000 + time[2]
 local records = unpack_('<H', args)
-local values, expires = call('MGET', unpack(KEYS, 1, records)), {}
-local reply = { pack('<d', clock) }
+
+-- By index into KEYS: each record as it is stored, as it is to be, and its new
+-- PXAT if it needs one. Growing a table is slow, so reply starts with room.
+local stored = call('MGET', unpack(KEYS, 1, records))
+local values, expires = { unpack(stored) }, {}
+local reply, replied = { pack('<d', clock), unpack(stored) }, 1
 
 -- By algo.Kind. r is the whole record, for those that need more than numbers.
 --   advance(at, used, part, per, rate, r, now) gives used and part as of now.
 --   life(at, used, part, per, rate, r) is at least the time until it is unused.
 --   load(at, used, part, per) is needed where that is not simply used.
---   refund(r, n, chargedAt), and optionally settle, charge, rebase and digest.
+--   refund(r, n, chargedAt), and optionally take, settle, charge, rebase, digest.
 local algorithms = {}
 
 -- muldiv divides a * b + add by d, for b, add and d below 2^45. The remainder
@@ -48,14 +54,15 @@ local function muldiv(a, b, add, d)
 end
 
 -- expiry is the PXAT for something that matters until a time on the clock that
--- reads now. Rounding up lets a batch share a few strings: Redis formats
--- numbers slowly, and some versions wrongly. An injected clock may be standing
--- still, so its keys get a minute more.
+-- reads now. It is rounded up to the limit's step. So most writes can leave it
+-- as it is, which halves their cost, and a batch shares a few strings: Redis
+-- formats numbers slowly, and some versions wrongly. An injected clock may be
+-- standing still, so its keys get a minute more.
 local expiries = {}
-local function expiry(matters, now)
-  local ms = now == clock and matters / 1000 or (matters - now + clock) / 1000 + 60000
-  if ms > 2^44 then ms = 2^44 end
-  ms = ms - ms % 128 + 128
+local function expiry(matters, now, step)
+  if now ~= clock then matters = matters - now + clock + 60000000 end
+  if matters > 8.8e15 then matters = 8.8e15 end
+  local ms = (matters - matters % step + step) / 1000
   local text = expiries[ms]
   if not text then
     text = format('%d', ms)
@@ -63,6 +70,8 @@ local function expiry(matters, now)
   end
   return text
 end
+
+local function sameStep(a, b, step) return a - a % step == b - b % step end
 
 -- side runs a command on a record's log or holds. If something else has been
 -- stored under that name, it is replaced.

@@ -1,6 +1,3 @@
--- A key with a lockout, holds or a log has another mark and ten doubles more.
-local LONG, LONG_FORM = 178, '<Bi7I6I6I5dddddddddd'
-
 -- read fills r from value. Anything that is not a record counts as none.
 local function read(r, value, now, count)
   local size, mark = value and #value
@@ -21,16 +18,19 @@ local function read(r, value, now, count)
   end
 end
 
--- encode returns r as a string, and how long it matters.
 local function encode(r)
-  local algorithm = r.algorithm
-  local life = algorithm.life(r.at, r.used, r.part, r.per, r.rate, r)
-  if r.lock == 0 and r.holds == 0 and not algorithm.digest then
-    return pack(SHORT_FORM, SHORT, r.at, r.used, r.part, r.rate), life
+  if r.lock == 0 and r.holds == 0 and not r.algorithm.digest then
+    return pack(SHORT_FORM, SHORT, r.at, r.used, r.part, r.rate)
   end
   if r.holds == 0 then r.owed, r.owedPart, r.firstLapse, r.lastLapse, r.shift = 0, 0, 0, r.at, 0 end
   return pack(LONG_FORM, LONG, r.at, r.used, r.part, r.rate, r.lock, r.oldest or 0, r.newest or 0,
-    r.holds, r.held, r.owed, r.owedPart, r.firstLapse, r.lastLapse, r.shift), max(life, r.lock, r.lastLapse - r.at)
+    r.holds, r.held, r.owed, r.owedPart, r.firstLapse, r.lastLapse, r.shift)
+end
+
+-- matters is a time by which r is unused.
+local function matters(r)
+  local life = r.algorithm.life(r.at, r.used, r.part, r.per, r.rate, r)
+  return r.at + max(life, r.lock, r.holds > 0 and r.lastLapse - r.at or 0)
 end
 
 -- advance brings r up to now, as algo.Record.Advance does.

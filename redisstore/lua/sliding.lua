@@ -10,12 +10,14 @@ algorithms[2] = {
   load = function(at, used, part, per)
     return part == 0 and used or used + muldiv(part, per - at % per, per - 1, per)
   end,
-  refund = function(r, n, chargedAt)
-    local start = r.at - r.at % r.per
-    if chargedAt >= start then
-      r.used = max(r.used - n, 0)
-    elseif chargedAt >= start - r.per then
-      r.part = max(r.part - n, 0)
-    end
-  end,
 }
+
+-- Only general.lua needs the rest.
+algorithms[2].refund = function(r, n, chargedAt)
+  local start = r.at - r.at % r.per
+  if chargedAt >= start then
+    r.used = max(r.used - n, 0)
+  elseif chargedAt >= start - r.per then
+    r.part = max(r.part - n, 0)
+  end
+end
