@@ -31,19 +31,29 @@ type program struct{ source, hash string }
 
 var programs = sync.OnceValue(func() (all [1 << len(algorithmFiles)]*program) {
 	for set := range all {
-		source, rest := lua("prelude"), ""
-		for kind, file := range algorithmFiles {
-			if set>>kind&1 != 0 {
-				always, sometimes, _ := strings.Cut(lua(file), "-- Only general.lua needs the rest.")
-				source, rest = source+always, rest+sometimes
-			}
-		}
-		// Inside a function, these cost nothing until a call needs them.
-		source += "local function general()\n" + rest + lua("holds") + lua("record") + lua("general") + "end\n" + lua("main")
+		source := assemble(kinds(set))
 		all[set] = &program{source, redis.NewScript(source).Hash()}
 	}
 	return all
 })
+
+// assemble keeps small what every run must do, which is to allocate each function
+// and each variable that one of them shares. So what a plain take does not need
+// stands in a function that shares none.
+func assemble(set kinds) string {
+	always, sometimes := lua("names")+lua("prelude"), lua("names")+lua("side")
+	if set&(1<<algo.SlidingLog) != 0 {
+		always += lua("side")
+	}
+	for kind, file := range algorithmFiles {
+		if set>>kind&1 != 0 {
+			first, rest, _ := strings.Cut(lua(file), "-- Only general.lua needs the rest.")
+			always, sometimes = always+first, sometimes+rest
+		}
+	}
+	return always + "local function general(args, clock, values, expires, reply, algorithms, expiry)\n" +
+		sometimes + lua("holds") + lua("record") + lua("general") + "end\n" + lua("main")
+}
 
 func lua(name string) string {
 	text, err := luaFiles.ReadFile("lua/" + name + ".lua")

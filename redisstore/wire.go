@@ -159,13 +159,14 @@ func packScript(calls []*call) []any {
 			p := &c.parts[i]
 			n := index[p.key]
 			if n == 0 {
-				args = append(args, p.key)
+				args = append(args, &p.key) // a string would be copied to the heap
 				n = uint16(len(args) - 3)
 				index[p.key] = n
 			}
 			binary.LittleEndian.PutUint16(packed[start+p.offset:], n)
 		}
 	}
+	args[3] = calls[0].parts[0].key // go-redis routes by it, if it is a string
 	binary.LittleEndian.PutUint16(packed, uint16(len(args)-3))
 	for _, c := range calls {
 		for _, key := range c.sideKeys {

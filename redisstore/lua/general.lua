@@ -67,8 +67,9 @@ end
 
 local entries = {} -- reused from call to call; the first on a key holds its record
 
--- run does the call at position, and returns where the next begins.
-local function run(position)
+-- run does the call at position, after so many pieces of the reply. It returns
+-- both numbers for the next.
+local function run(position, replied)
   local n, admitted, lost, op, owner, more = 0, true, false
   repeat
     n = n + 1
@@ -105,7 +106,7 @@ local function run(position)
     digest = digest and digest(r, e.capacity, op <= PEEK and e.allowed and 1 or e.need)
     reply[replied + 1], reply[replied + 2], reply[replied + 3], replied = verdict, value, digest or '', replied + 3
   end
-  return position
+  return position, replied
 end
 
 return run

@@ -31,8 +31,9 @@ local function push(r, cost)
     if length > 1 then call('LTRIM', key, '-1', '-1') end
     r.oldest = r.at
   end
-  if r.used == 0 or length == 1 or r.now ~= clock or not sameStep(r.newest + r.per, r.at + r.per, r.step) then
-    call('PEXPIREAT', key, expiry(r.at + r.per, r.now, r.step))
+  local matters = r.at + r.per
+  if r.used == 0 or length == 1 or r.now ~= clock or r.newest + r.per < matters - matters % r.step then
+    call('PEXPIREAT', key, expiry(matters, r.now, r.step))
   end
   r.newest = r.at
 end

@@ -3,7 +3,7 @@
 -- else it takes back the call's earlier entries and hands the whole call over.
 -- Its answer is the bare record, which stands for the verdict "applied".
 local MORE, PLAIN, ENTRY_BYTES = 8, 16, 71
-local position, start, earlier, undo, run = 3, 3, 0
+local position, start, replied, earlier, undo, run = 3, 3, 1, 0
 while position <= #args do
   local head, index, count, capacity, per, step, cost, now = unpack_('<BHdddddd', args, position)
   local algorithm, value, record, before, after = algorithms[head % MORE], values[index]
@@ -31,13 +31,15 @@ while position <= #args do
       start, earlier = position, 0
     end
     values[index], reply[replied] = record, record
-    if not (value and now == clock and sameStep(before, after, step)) then expires[index] = expiry(after, now, step) end
+    if not value or now ~= clock or before - before % step ~= after - after % step then
+      expires[index] = expiry(after, now, step)
+    end
   else
     for i = earlier, 3, -3 do
       values[undo[i - 2]], expires[undo[i - 2]], replied = undo[i - 1], undo[i], replied - 1
     end
-    run = run or general()
-    position = run(start)
+    run = run or general(args, clock, values, expires, reply, algorithms, expiry)
+    position, replied = run(start, replied)
     start, earlier = position, 0
   end
 end
