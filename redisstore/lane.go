@@ -36,6 +36,7 @@ type lane struct {
 	store  *Store
 	down   atomic.Bool
 	offset atomic.Int64 // how far Redis's clock is ahead of ours, at least
+	alarm  alarm
 
 	mu       sync.Mutex
 	queue    []*batch // not yet sent; the last is being filled
@@ -198,8 +199,7 @@ func (l *lane) exchange(b *batch) bool {
 	if len(calls) == 0 {
 		return l.complete(b, nil, nil)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), b.deadline-started)
-	defer cancel()
+	ctx := l.alarm.until(b.deadline, s.timeout/64)
 	if !s.punctual {
 		// The client may keep this goroutine for much longer; nobody waits for that.
 		defer context.AfterFunc(ctx, func() {
