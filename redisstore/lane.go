@@ -41,6 +41,7 @@ type lane struct {
 	mu       sync.Mutex
 	queue    []*batch // not yet sent; the last is being filled
 	inFlight int
+	crowded  bool // the last batch was shared, so the next caller is hardly alone
 }
 
 // batch is calls that share a round trip, and the first one's deadline.
@@ -132,7 +133,7 @@ func (l *lane) join(ctx context.Context, c *call, key string, deadline time.Dura
 		// healthy server look dead, so a batch gets the whole timeout.
 		now := clock.Elapsed()
 		b = &batch{deadline: now + l.store.timeout, key: key, done: make(chan struct{})}
-		if l.inFlight == 0 && l.store.punctual && b.deadline <= deadline+time.Millisecond && !dueBefore(ctx, l.store.timeout) {
+		if l.inFlight == 0 && !l.crowded && l.store.punctual && b.deadline <= deadline+time.Millisecond && !dueBefore(ctx, l.store.timeout) {
 			l.inFlight++
 			b.calls = []*call{c}
 			return b, true, true
@@ -237,7 +238,7 @@ func (l *lane) complete(b *batch, err, failure error) (more bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	b.finish(err)
-	if len(l.queue) == 0 && b.entries < 2 {
+	if l.crowded = len(b.calls) > 1; len(l.queue) == 0 && !l.crowded {
 		l.inFlight--
 		return false
 	}

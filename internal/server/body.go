@@ -20,12 +20,19 @@ func withBodyTimeout(w http.ResponseWriter, r *http.Request, timeout time.Durati
 
 type timedBody struct {
 	io.ReadCloser
-	conn    http.ResponseController
-	timeout time.Duration
-	err     error
+	conn     http.ResponseController
+	timeout  time.Duration
+	extended time.Time
+	err      error
 }
 
-func (b *timedBody) extend() { _ = b.conn.SetReadDeadline(time.Now().Add(b.timeout)) }
+// extend moves the deadline in steps, since each move is work for the runtime.
+func (b *timedBody) extend() {
+	if time.Since(b.extended) > b.timeout/64 {
+		b.extended = time.Now()
+		_ = b.conn.SetReadDeadline(b.extended.Add(b.timeout))
+	}
+}
 
 func (b *timedBody) Read(p []byte) (n int, err error) {
 	// At the body's end net/http lifts the deadline. Setting it again would
