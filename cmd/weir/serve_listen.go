@@ -86,7 +86,8 @@ func (s *instance) route() (*server.Group, error) {
 	}
 	if l := s.listeners.grpc; l.addr != nil {
 		opts := s.envoy.tls
-		if opts.ClientCAFile == "" || s.token != "" { // else the certificate is the credential
+		// Otherwise the certificate is the credential, or all callers are on this host.
+		if s.token != "" || opts.ClientCAFile == "" && !access.Loopback(l.addr) {
 			opts.Allow = s.guard(l).Allows
 		}
 		service, err := s.rls.GRPCServer(opts)
