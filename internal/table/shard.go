@@ -150,9 +150,10 @@ func (s *shard) remove(pos int) {
 func grown(n int) int { return n + n/8 + 4 }
 
 func (s *shard) resize(n int) {
+	old := s.slots
 	slots := make([]slot, n)
-	copy(slots, s.slots) // straight after make, which then clears only the rest
-	s.slots = slots[:len(s.slots)]
+	copy(slots, old) // straight after make, which then clears only the rest
+	s.slots = slots[:len(old)]
 	if s.boxes != nil {
 		boxes := make([]*box, n)
 		copy(boxes, s.boxes)
