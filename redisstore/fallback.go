@@ -60,6 +60,9 @@ func (s *Store) fallBack(op txn.Op, entries []txn.Entry, l *lane) error {
 		}
 		_ = doLocally(op, entries, l) // a Reset cannot fail
 		return weir.ErrUnavailable
+	case op == txn.Settle && entries[0].Spec.Kind == algo.Concurrency:
+		l.releases.add(&entries[0])
+		return weir.ErrUnavailable
 	case s.fallback == Deny || op == txn.Settle || op == txn.Renew:
 		return weir.ErrUnavailable
 	case s.fallback == Allow:

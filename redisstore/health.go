@@ -65,6 +65,7 @@ func (l *lane) watch(key string) {
 		if s.lanesDown.Add(-1) == 0 {
 			s.log().Info("the store is back", "store", s.label)
 		}
+		l.releases.send(s)
 	}
 }
 

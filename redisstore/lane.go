@@ -33,10 +33,11 @@ var (
 // no timer that delays a call: callers who arrive while the line is busy
 // simply end up in the same batch.
 type lane struct {
-	store  *Store
-	down   atomic.Bool
-	offset atomic.Int64 // how far Redis's clock is ahead of ours, at least
-	alarm  alarm
+	store    *Store
+	down     atomic.Bool
+	offset   atomic.Int64 // how far Redis's clock is ahead of ours, at least
+	releases releases
+	alarm    alarm
 
 	mu       sync.Mutex
 	queue    []*batch // not yet sent; the last is being filled

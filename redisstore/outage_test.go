@@ -159,6 +159,30 @@ func TestReceiptsAcrossAnOutage(t *testing.T) {
 	equal(t, "remaining in Redis", peek(t, l, "k").Remaining, 9)
 }
 
+func TestLeasesThatEndInAnOutageAreFreed(t *testing.T) {
+	link := newRelay(t, testbed.StartRedis(t).Addr)
+	s := open(t, "redis://"+link.addr, patient)
+	l := newLimiter(t, "l", weir.Limit{Algorithm: weir.Concurrency, Count: 3, Per: time.Hour}, s)
+	var leases [3]weir.Receipt
+	for i := range leases {
+		var err error
+		_, leases[i], err = l.Reserve(t.Context(), "k", 1)
+		check(t, err)
+	}
+	link.cut.Store(true)
+	for _, lease := range leases[:2] {
+		for range 2 { // as a caller tries again
+			if _, err := lease.Settle(t.Context(), 0); !errors.Is(err, weir.ErrUnavailable) {
+				t.Fatalf("settling in the outage: %v", err)
+			}
+		}
+		equal(t, "admitted in its place", admitted(t, l, "k", 3, true), 1)
+	}
+	link.cut.Store(false)
+	recovered(t, s)
+	testbed.Eventually(t, "Redis to hear of the two", func() bool { return peek(t, l, "k").Remaining == 2 })
+}
+
 func TestLostReplyIsNotSentAgain(t *testing.T) {
 	link := newRelay(t, testbed.StartRedis(t).Addr)
 	client := redis.NewClient(&redis.Options{Addr: link.addr}) // retries three times

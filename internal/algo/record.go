@@ -1,5 +1,7 @@
 package algo
 
+import "slices"
+
 // Record is all that is known of one key: its state, and what only some
 // limits need. Methods other than Advance act at the time r.At.
 type Record struct {
@@ -155,6 +157,21 @@ func (r *Record) Copy() Record {
 		c.Open(Hold{Cost: r.Holds.Total})
 	}
 	return c
+}
+
+// Release takes cost off the hold that Copy made, if r has it.
+func (r *Record) Release(cost int64) {
+	if r.Holds == nil {
+		return
+	}
+	// It is older than the others, so nearly always the first.
+	if i := slices.IndexFunc(r.Holds.byExpiry, func(t *timedHold) bool { return t.ID == 0 }); i >= 0 {
+		t := r.Holds.byExpiry[i]
+		if r.Holds.remove(t); t.Cost > cost {
+			r.Holds.add(Hold{Cost: t.Cost - cost}, t.expires)
+		}
+		r.reconcileHolds()
+	}
 }
 
 // Bytes estimates the heap that the record points to.

@@ -35,6 +35,18 @@ func (c *Class) Get(key string) (r algo.Record, ok bool) {
 	return r.Copy(), true
 }
 
+// Release frees cost of the leases that key held in the other store.
+func (c *Class) Release(key string, cost int64) {
+	p := c.Locate(key)
+	s := p.shard
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if pos := s.find(p.id); pos != absent && s.slots[pos].class() == boxed {
+		s.boxes[pos].Release(cost)
+		s.weigh(s.boxes[pos])
+	}
+}
+
 // Raise makes key's use and lockout at least those of floor, of which the
 // table takes ownership.
 func (c *Class) Raise(key string, floor *algo.Record, now int64) {
