@@ -16,7 +16,8 @@ import (
 
 const (
 	maxQuestion = 64 << 10
-	maxNames    = 20 // of rules, in an error
+	maxOthers   = 100 // rules looked at after a reset
+	maxNames    = 20  // of rules, in an error
 )
 
 func (h *handler) peek(r *http.Request) (admin.Answer, error) {
@@ -38,7 +39,24 @@ func (h *handler) reset(r *http.Request) (admin.Answer, error) {
 	if a.InUse { // any other text may be a mistyped secret
 		h.logger.Info("key reset", "rule", a.Rule, "key", a.Key, "by", r.RemoteAddr)
 	}
+	a.AlsoOver = h.alsoOver(r.Context(), rule, a.Key)
 	return a, nil
+}
+
+// alsoOver names the other enforced rules with the same sort of key that have no
+// room for it, since a flood tends to meet several.
+func (h *handler) alsoOver(ctx context.Context, reset *Rule, key string) (names []string) {
+	rules, _ := h.rules()
+	asked := 0
+	for i := 0; i < len(rules) && asked < maxOthers; i++ {
+		if r := &rules[i]; r.Name != reset.Name && r.KeyedBy == reset.KeyedBy && !r.Shadow {
+			asked++
+			if a, err := r.peek(ctx, key); err == nil && a.InUse && !a.Limits[0].Allowed {
+				names = append(names, r.Name)
+			}
+		}
+	}
+	return names
 }
 
 // find returns the rule that r asks about, and its key's state.

@@ -61,6 +61,24 @@ func TestResetLiftsALockoutOnEveryInstance(t *testing.T) {
 	}
 }
 
+func TestResetNamesTheRulesThatStillDeny(t *testing.T) {
+	s := weirtest.Serve(t, "--config", weirtest.File(t, "weir.yaml", `rules:
+  - {name: first, limit: 1/30d}
+  - {name: second, limit: 1/day}
+  - {name: roomy, limit: 9/day}
+  - {name: trial, limit: 1/day, shadow: true}
+  - {name: everyone, key: global, limit: 1/day}`))
+	res, err := http.Get(s.URL + "/v1/auth")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer res.Body.Close()
+	got := weirtest.Run(t, "reset", "first", "127.0.0.1", "--admin", s.AdminAddr).Stdout
+	if !strings.HasSuffix(got, "full again in 30d0h\nIt is still over the limit of rule \"second\".\n") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestKeyCommands(t *testing.T) {
 	const token = "an-admin-token-long-enough"
 	s := weirtest.Serve(t, "--config", weirtest.File(t, "weir.yaml", lockoutPolicy), "--admin-token", token)

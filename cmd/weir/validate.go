@@ -55,7 +55,7 @@ func validate(path string, options envoy.Options) (rules int, notes []string, er
 		return 0, nil, err
 	}
 	if _, err := policy.Load(path); err != nil {
-		notes = append(notes, "only a Go program can enforce it, since it reads a value: that the program supplies")
+		notes = append(notes, "only a Go program can enforce it, since a rule reads value:NAME")
 	} else if _, err := policy.Load(path, policy.DecisionsOnly()); err != nil {
 		notes = append(notes, "weir serve needs --upstream for it, since a rule must see the body or the response")
 	}

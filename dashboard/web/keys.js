@@ -95,8 +95,9 @@ $('confirm-yes').addEventListener('click', async () => {
   const cleared = await call('v1/keys/reset', {rule, ref}).catch(error => error);
   if (cleared instanceof Error) return write($('confirm-error'), cleared.message);
   $('confirm').close();
-  write($('toast'), cleared.in_use ? `Reset ${visible(key)}` : `${visible(key)} had nothing to reset`);
+  const others = cleared.also_over ? `. It is still over the limit of ${cleared.also_over.join(', ')}` : '';
+  write($('toast'), (cleared.in_use ? `Reset ${visible(key)}` : `${visible(key)} had nothing to reset`) + others);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => write($('toast'), ''), 4000);
+  toastTimer = setTimeout(() => write($('toast'), ''), others ? 10000 : 4000);
   refresh();
 });

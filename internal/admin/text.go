@@ -16,10 +16,14 @@ func (a Answer) Peeked() string {
 
 // Cleared describes the answer to a reset, for a terminal.
 func (a Answer) Cleared() string {
+	text := fmt.Sprintf("Reset key %q of rule %q. It was:\n%s", a.Key, a.Rule, a.states())
 	if !a.InUse {
-		return fmt.Sprintf("Key %q of rule %q had used nothing, so there was nothing to reset.\n", a.Key, a.Rule)
+		text = fmt.Sprintf("Key %q of rule %q had used nothing, so there was nothing to reset.\n", a.Key, a.Rule)
 	}
-	return fmt.Sprintf("Reset key %q of rule %q. It was:\n%s", a.Key, a.Rule, a.states())
+	for _, rule := range a.AlsoOver {
+		text += fmt.Sprintf("It is still over the limit of rule %q.\n", rule)
+	}
+	return text
 }
 
 func (a Answer) states() string {
@@ -62,7 +66,15 @@ func (s State) describe() string {
 	return text
 }
 
-func wait(seconds float64) string { return (time.Duration(math.Ceil(seconds)) * time.Second).String() }
+func wait(seconds float64) string {
+	const day = 24 * time.Hour
+	d := time.Duration(math.Ceil(seconds)) * time.Second
+	if d < 2*day {
+		return d.String()
+	}
+	d += time.Hour - time.Second // to round up
+	return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+}
 
 // printable keeps a server's text from steering the terminal.
 func printable(text string) string {

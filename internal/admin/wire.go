@@ -27,6 +27,8 @@ type Answer struct {
 	InUse bool `json:"in_use"`
 	// Limits has the rule's usual limit first, then one for each plan.
 	Limits []State `json:"limits"`
+	// AlsoOver names, after a reset, other rules whose limit the key is still over.
+	AlsoOver []string `json:"also_over,omitempty"`
 }
 
 // State is how a key stands under one limit. Times are in seconds.
