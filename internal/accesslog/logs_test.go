@@ -102,13 +102,14 @@ func TestFilesThatAreRefused(t *testing.T) {
 	whole := zipped(lines(count(0, 5000, 1)...))
 	for want, logs := range map[string]*Logs{
 		"log.1 is not an access log that Weir can read: line 2": files(t, lines(0), "\nname,age\n"),
-		"log.0 is empty":         files(t, "\n"),
-		"all the logs are empty": files(t, "", zipped("")),
-		"log.0: unexpected EOF":  files(t, whole[:len(whole)/2]),
-		"is a directory":         {Paths: []string{t.TempDir()}},
-		"nowhere.log: no such":   {Paths: []string{"nowhere.log"}},
-		"standard input is not":  {Paths: []string{"-"}, Stdin: rand.NewChaCha8([32]byte{})}, // endless
-		"far out of time order":  files(t, lines(count(Window, 5*Window/2, 1)...)+lines(count(0, Window/5, 1)...)),
+		"must end in a line feed":                               files(t, strings.ReplaceAll(lines(0, 1), "\n", "\r")),
+		"log.0 is empty":                                        files(t, "\n"),
+		"all the logs are empty":                                files(t, "", zipped("")),
+		"log.0: unexpected EOF":                                 files(t, whole[:len(whole)/2]),
+		"is a directory":                                        {Paths: []string{t.TempDir()}},
+		"nowhere.log: no such":                                  {Paths: []string{"nowhere.log"}},
+		"standard input is not":                                 {Paths: []string{"-"}, Stdin: rand.NewChaCha8([32]byte{})}, // endless
+		"far out of time order":                                 files(t, lines(count(Window, 5*Window/2, 1)...)+lines(count(0, Window/5, 1)...)),
 	} {
 		if _, _, err := read(t, logs); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -17,6 +17,7 @@ var (
 	errPeer    = errors.New("no client address")
 	errTime    = errors.New("the time is not like 29/Jan/2025:13:05:09 +0000, RFC 3339 or a Unix time")
 	errCut     = errors.New("cut off, or no status after the request")
+	errReturn  = errors.New("a carriage return within the line: lines must end in a line feed")
 	errTooLong = errors.New("longer than 1 MiB")
 )
 
@@ -47,6 +48,9 @@ func (p *parser) header(name string) int {
 
 // parse fills e, which is empty but for room in Headers, from a trimmed line.
 func (p *parser) parse(line string, e *Entry) error {
+	if strings.IndexByte(line, '\r') >= 0 { // servers escape it, so this is several lines
+		return errReturn
+	}
 	if strings.HasPrefix(line, "{") {
 		return p.parseJSON(line, e)
 	}

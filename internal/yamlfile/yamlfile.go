@@ -137,8 +137,7 @@ func (f *File) syntaxError(data []byte, err error) {
 	at, message := Pos{load.Mark.Line, load.Mark.Column}, load.Message
 	switch {
 	case load.Stage == "reader": // knows only the offset
-		before := data[:min(load.Mark.Index, len(data))]
-		at = Pos{bytes.Count(before, []byte("\n")) + 1, len(before) - bytes.LastIndexByte(before, '\n')}
+		at = locate(data, min(load.Mark.Index, len(data)))
 		message += ": save the file as UTF-8 text"
 	case strings.HasPrefix(message, "unknown anchor"):
 		message = "unknown alias" // without its name, which may be a secret
@@ -147,6 +146,11 @@ func (f *File) syntaxError(data []byte, err error) {
 	case load.ContextMark.Line > 0 && load.ContextMark.Line != at.Line:
 		message += fmt.Sprintf(" (%s from line %d)", load.ContextMsg, load.ContextMark.Line)
 	}
+	if i := bytes.Index(data, []byte(":\u00a0")); i >= 0 { // as pasted from a web page
+		if space := locate(data, i+1); space.Line == at.Line || space.Line == at.Line-1 {
+			at, message = space, "a no-break space follows the colon: type an ordinary space"
+		}
+	}
 	for _, s := range syntaxFixes {
 		if strings.Contains(message, s.message) {
 			message += ": " + s.fix
@@ -154,4 +158,8 @@ func (f *File) syntaxError(data []byte, err error) {
 		}
 	}
 	f.Errorf(Pos{max(at.Line, 1), max(at.Column, 1)}, "not valid YAML: %s", message)
+}
+
+func locate(data []byte, offset int) Pos {
+	return Pos{bytes.Count(data[:offset], []byte("\n")) + 1, offset - bytes.LastIndexByte(data[:offset], '\n')}
 }

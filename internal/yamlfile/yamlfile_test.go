@@ -42,6 +42,7 @@ func TestFaults(t *testing.T) {
 	}
 	for _, c := range []struct{ text, place, fix string }{
 		{"labels:\n\ta: 1", "f:2:1:", "not tabs"},
+		{"name:\u00a0a\nlabels: {}", "f:1:6:", "no-break space"},
 		{"name: header: X", "f:1:13:", "no space after the colon"},
 		{"children:\n  - name: a\n name: b", "f:3:2:", "line this up"},
 		{"children: [a,\nname: b", "f:3:1:", "from line 1): close the bracket"},
