@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/promlimit"
@@ -48,7 +49,11 @@ func memoryRows(*bed) (rows []row) {
 func algorithmRows(*bed) []row {
 	observed := inMemory("with promlimit", 1, true, tenThousand,
 		weirWith(weir.TokenBucket, weir.WithObserver(promlimit.New().Observer("api"))), maker{"Weir without", bucketMakers[0].make})
-	observed.target = 0
+	floor := inMemory("beside a bare reading of the clock", 1, true, tenThousand, bucketMakers[0], maker{"time.Since", func(*bed, int) decider {
+		start := time.Now()
+		return func(string) bool { return time.Since(start) >= 0 }
+	}})
+	observed.target, floor.target = 0, 0
 	return []row{
 		inMemory("fixed window", 1, true, tenThousand, weirWith(weir.FixedWindow), ululeMemory, httprateCounter),
 		inMemory("sliding window", 1, true, tenThousand, weirWith(weir.SlidingWindow), ululeMemory, httprateCounter),
@@ -56,6 +61,7 @@ func algorithmRows(*bed) []row {
 		inMemory("three limits", 1, true, tenThousand, weirThree(), sethvargo.three(), xTimeRate.three(), ululeMemory.three(), httprateCounter.three()),
 		inMemory("denials", 1, false, tenThousand, append(bucketMakers, httprateCounter)...),
 		observed,
+		floor,
 	}
 }
 

@@ -84,7 +84,7 @@ func TestOverridesShareLimiters(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add([]byte(Starter()))
+	f.Add([]byte(read(f, "../cmd/weir/starter.yaml")))
 	f.Add([]byte(read(f, "testdata/full.yaml")))
 	f.Add([]byte(read(f, "testdata/faults.yaml")))
 	f.Add([]byte("rules: [&a {name: a, limit: 1/s, key: [ip, path], overrides: {a|b: 2/s}}, {<<: *a, name: b}]"))

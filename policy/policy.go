@@ -9,7 +9,6 @@
 package policy
 
 import (
-	_ "embed"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -24,12 +23,6 @@ import (
 	"github.com/weir/weir/internal/watch"
 	"github.com/weir/weir/internal/yamlfile"
 )
-
-//go:embed starter.yaml
-var starter string
-
-// Starter returns a short, commented policy to begin with.
-func Starter() string { return starter }
 
 // Errors is every fault in a policy file, in order. Each has the fields File,
 // Line, Column and Message, and prints as "file:line:column: message".

@@ -95,11 +95,11 @@ func TestSchemaAgreesWithParser(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile("schema.json")
 	must(t, err)
 	for sample, valid := range map[string]bool{
-		Starter():                     true,
-		read(t, "testdata/full.yaml"): true,
-		"exempt:\nrules: []":          true,
-		"exempt: []":                  false,
-		"rules: [{name: a}]":          false,
+		read(t, "../cmd/weir/starter.yaml"):                  true,
+		read(t, "testdata/full.yaml"):                        true,
+		"exempt:\nrules: []":                                 true,
+		"exempt: []":                                         false,
+		"rules: [{name: a}]":                                 false,
 		"rules: [{name: a, limit: 1/s, brust: 1}]":           false,
 		"rules: [{name: a, limit: lots}]":                    false,
 		"rules: [{name: a, limit: 1/s, burst: many}]":        false,

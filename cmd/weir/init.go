@@ -1,17 +1,19 @@
 package main
 
 import (
+	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 
 	"github.com/spf13/cobra"
-
-	"github.com/weir/weir/policy"
 )
 
 const starterFile = "weir.yaml"
+
+//go:embed starter.yaml
+var starter string
 
 func newInitCommand() *cobra.Command {
 	return &cobra.Command{
@@ -30,7 +32,7 @@ func writeStarter(cmd *cobra.Command, _ []string) error {
 	} else if err != nil {
 		return err
 	}
-	_, err = file.WriteString(policy.Starter())
+	_, err = file.WriteString(starter)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, os.Remove(starterFile))
 	}
