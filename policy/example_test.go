@@ -12,7 +12,7 @@ import (
 )
 
 func Example() {
-	p, err := policy.Load("starter.yaml")
+	p, err := policy.Load("testdata/weir.yaml")
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,0 +1,3 @@
+rules:
+  - name: per-address
+    limit: 600/min
