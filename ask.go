@@ -11,17 +11,16 @@ import (
 
 // takeQuickly decides and reports the commonest call of all: a plain one, on one
 // limit in memory, that is not to be timed. Otherwise it only reads the clock.
-func (b *binding) takeQuickly(key string, cost int64, now *int64, d *Decision) bool {
+func (b *binding) takeQuickly(key string, cost int64, d *Decision) (now int64, done bool) {
 	// Reading the clock stalls the processor, so what can be done first is.
-	place := b.class.Locate(key)
-	*now = b.now()
-	if b.observers != nil && b.timed(*now) || !b.class.Take(place, cost, *now, (*algo.Outcome)(d)) {
-		return false
+	place, now := b.class.Locate(key), b.now()
+	if b.observers != nil && b.timed(now) || !b.class.Take(place, cost, now, (*algo.Outcome)(d)) {
+		return now, false
 	}
 	if b.observers != nil {
 		b.notify(&Event{Name: b.name, Key: key, Cost: cost, Charged: d.Allowed, Decision: *d})
 	}
-	return true
+	return now, true
 }
 
 // plain reports whether c only asks to spend something in memory.

@@ -62,31 +62,40 @@ func (c *Check) cost() int64 {
 //
 // Checks in memory, or on one Redis, are decided in one atomic step. Across
 // stores they are taken in turn and given back on a denial.
-func AllowAll(ctx context.Context, checks []Check) (Decision, error) {
+func AllowAll(ctx context.Context, checks []Check) (d Decision, err error) {
+	err = allowAll(ctx, checks, &d)
+	return
+}
+
+func allowAll(ctx context.Context, checks []Check, d *Decision) error {
 	if len(checks) != 1 || checks[0].Limiter == nil {
-		return decide(ctx, checks, unread)
+		return decide(ctx, checks, unread, d)
 	}
-	c := &checks[0]
-	c.bound, c.now, c.Receipt, c.Decision.Degraded = c.Limiter.bound.Load(), unread, Receipt{}, false
-	if c.plain() && !c.Shadow && ctx.Err() == nil && c.bound.takeQuickly(c.Key, c.cost(), &c.now, &c.Decision) {
-		return c.Decision, nil
+	c, done := &checks[0], false
+	c.bound, c.now, c.Receipt = c.Limiter.bound.Load(), unread, Receipt{}
+	if c.plain() && !c.Shadow && ctx.Err() == nil {
+		if c.now, done = c.bound.takeQuickly(c.Key, c.cost(), d); done {
+			c.Decision = *d
+			return nil
+		}
 	}
-	return decide(ctx, checks, c.now)
+	return decide(ctx, checks, c.now, d)
 }
 
 // unread stands for a clock that has yet to be read.
 const unread = math.MinInt64
 
-// decide is AllowAll. If now was read already, it is the first check's time.
-func decide(ctx context.Context, checks []Check, now int64) (Decision, error) {
+// decide is AllowAll for any checks. If now was read already, it is the first
+// one's time.
+func decide(ctx context.Context, checks []Check, now int64, result *Decision) error {
 	if len(checks) > MaxChecks {
-		return Decision{}, fmt.Errorf("weir: %d checks at once; the most is %d", len(checks), MaxChecks)
+		return fmt.Errorf("weir: %d checks at once; the most is %d", len(checks), MaxChecks)
 	}
 	if err := ctx.Err(); err != nil {
-		return Decision{}, err
+		return err
 	}
 	if err := bind(checks, now); err != nil {
-		return Decision{}, err
+		return err
 	}
 	var started, took time.Duration
 	timed := len(checks) > 0 && checks[0].bound.observers != nil && checks[0].bound.timed(checks[0].now)
@@ -101,7 +110,8 @@ func decide(ctx context.Context, checks []Check, now int64) (Decision, error) {
 		took = max(clock.Elapsed()-started, 1)
 	}
 	if err != nil {
-		return failed(ctx, checks, err)
+		*result, err = failed(ctx, checks, err)
+		return err
 	}
 	d, degraded := &unlimited, false
 	for i := range checks {
@@ -120,9 +130,10 @@ func decide(ctx context.Context, checks []Check, now int64) (Decision, error) {
 			})
 		}
 	}
-	result := *d
-	result.Degraded = degraded
-	return result, nil
+	if *result = *d; degraded {
+		result.Degraded = true
+	}
+	return nil
 }
 
 // bind fixes each check's limit and time for the call. The system's clock is

@@ -117,19 +117,29 @@ func (l *Limiter) SetLimit(limit Limit) error {
 }
 
 // Allow spends 1 from key's limit if there is room.
-func (l *Limiter) Allow(ctx context.Context, key string) (Decision, error) {
-	return l.AllowN(ctx, key, 1)
+func (l *Limiter) Allow(ctx context.Context, key string) (d Decision, err error) {
+	err = l.allow(ctx, key, 1, &d)
+	return
 }
 
 // AllowN spends cost from key's limit if there is room for all of it. On a
 // concurrency limit it takes a lease that only lapses; see [Limiter.Reserve].
 func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (d Decision, err error) {
-	now := int64(unread)
-	if b := l.bound.Load(); b.class != nil && cost > 0 && ctx.Err() == nil && b.takeQuickly(key, cost, &now, &d) {
-		return d, nil
+	err = l.allow(ctx, key, cost, &d)
+	return
+}
+
+// allow fills in a Decision in its caller's frame. Returning one would copy it
+// twice, for a tenth of the whole cost.
+func (l *Limiter) allow(ctx context.Context, key string, cost int64, d *Decision) error {
+	now, done := int64(unread), false
+	if b := l.bound.Load(); b.class != nil && cost > 0 && ctx.Err() == nil {
+		if now, done = b.takeQuickly(key, cost, d); done {
+			return nil
+		}
 	}
 	checks := [1]Check{{Limiter: l, Key: key, Cost: cost, Free: cost == 0}}
-	return decide(ctx, checks[:], now)
+	return decide(ctx, checks[:], now, d)
 }
 
 // Peek says whether Allow would pass, and what remains, without spending

@@ -107,7 +107,7 @@ func (s *Spec) until(st State, log *Log, level int64) (toLevel, toZero int64) {
 	case SlidingLog:
 		return s.logUntil(st, log, level), s.logUntil(st, log, 0)
 	case SlidingWindow:
-		return s.slidingUntil(st, level), s.slidingUntil(st, 0)
+		return s.slidingUntil(st, level)
 	case FixedWindow:
 		toZero = s.fixedUntil(st)
 	default:

@@ -23,14 +23,17 @@ func (s *Spec) slidingLoad(st State) int64 {
 	return st.Used + share
 }
 
-func (s *Spec) slidingUntil(st State, level int64) int64 {
+func (s *Spec) slidingUntil(st State, level int64) (toLevel, toZero int64) {
 	toEnd := s.Per - sinceStart(st.At, s.Per)
+	if toZero = toEnd + s.Per; st.Used == 0 {
+		toZero = toEnd
+	}
 	if st.Used <= level { // the previous window has only to fade enough
 		early, _ := mulDiv(level-st.Used, s.Per, 0, st.Part)
-		return toEnd - early
+		return toEnd - early, toZero
 	}
 	early, _ := mulDiv(level, s.Per, 0, st.Used)
-	return toEnd + s.Per - early
+	return toZero - early, toZero
 }
 
 func (s *Spec) slidingRefund(st State, n, chargedAt int64) State {
