@@ -95,7 +95,8 @@ func (t traffic) prime(decide decider, want bool) {
 	}
 }
 
-// timed is a turn in this process: wall time a decision on so many cores.
+// timed is a turn in this process: wall time a decision on so many cores, and
+// its allocations if there are any.
 func (t traffic) timed(cores int, want bool, newCaller func() decider) result {
 	t.prime(newCaller(), want)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
@@ -104,5 +105,9 @@ func (t traffic) timed(cores int, want bool, newCaller func() decider) result {
 	runtime.ReadMemStats(&before)
 	n, took := t.drive(cores, want, *turn, newCaller)
 	runtime.ReadMemStats(&after)
-	return result{float64(took) / float64(n), fmt.Sprintf("%.1f allocs", float64(after.Mallocs-before.Mallocs)/float64(n))}
+	res := result{value: float64(took) / float64(n)}
+	if allocs := float64(after.Mallocs-before.Mallocs) / float64(n); allocs >= 0.01 {
+		res.note = fmt.Sprintf("%.2g allocs", allocs)
+	}
+	return res
 }

@@ -1,13 +1,15 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"strconv"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/weir/weir/internal/loggen"
@@ -17,8 +19,13 @@ import (
 
 // readsLog runs a program that reports, as JSON, how many requests it read.
 func readsLog(lines int, cmd *exec.Cmd) result {
+	var out bytes.Buffer
+	cmd.Stdout = &out
 	started := time.Now()
-	out := made(cmd.Output())
+	must(cmd.Start())
+	peak := make(chan int)
+	go func() { peak <- peakKB(cmd.Process.Pid) }()
+	must(cmd.Wait())
 	took := time.Since(started)
 	var report struct {
 		Requests int
@@ -26,10 +33,23 @@ func readsLog(lines int, cmd *exec.Cmd) result {
 			Valid int `json:"valid_requests"`
 		}
 	}
-	if must(json.Unmarshal(out, &report)); report.Requests+report.General.Valid != lines {
+	if must(json.Unmarshal(out.Bytes(), &report)); report.Requests+report.General.Valid != lines {
 		panic(fmt.Sprintf("%s read %+v of %d lines", cmd.Path, report, lines))
 	}
-	return result{float64(lines) / took.Seconds(), fmt.Sprintf("%d MB", cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss>>10)}
+	return result{float64(lines) / took.Seconds(), fmt.Sprintf("%d MB", <-peak>>10)}
+}
+
+// peakKB follows a process's resident memory to its end. The peak in its rusage
+// would start from that of this process.
+func peakKB(pid int) (kb int) {
+	for highest := regexp.MustCompile(`VmHWM:\s+(\d+)`); ; time.Sleep(20 * time.Millisecond) {
+		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		m := highest.FindSubmatch(status)
+		if m == nil {
+			return kb
+		}
+		kb = made(strconv.Atoi(string(m[1])))
+	}
 }
 
 func replayRows(b *bed) (rows []row) {

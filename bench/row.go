@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -100,7 +101,7 @@ func (r row) format(figures []result) string {
 			others = append(others, r.contestants[i].name+" "+r.unit.show(result{value: figures[i].value}))
 		}
 	}
-	lead := r.unit.lead(figures[0].value, figures[best].value)
+	lead := math.Floor(100*r.unit.lead(figures[0].value, figures[best].value)) / 100
 	target, met := fmt.Sprintf("%gx", r.target), lead >= r.target
 	if r.atMost > 0 {
 		target, met = "at most "+r.unit.show(result{value: r.atMost}), figures[0].value <= r.atMost
