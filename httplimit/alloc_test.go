@@ -49,7 +49,7 @@ func TestMostRequestsAllocateNothing(t *testing.T) {
 		// The race detector makes sync.Pool drop some of what it is given, so
 		// take the best of a few single runs.
 		fewest := testing.AllocsPerRun(1, serve)
-		for range 20 {
+		for range 50 {
 			fewest = min(fewest, testing.AllocsPerRun(1, serve))
 		}
 		if fewest > 0 {

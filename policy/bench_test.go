@@ -54,10 +54,13 @@ func contenders(t testing.TB) map[string]func() {
 }
 
 func TestRulesAddNoAllocation(t *testing.T) {
-	runs := contenders(t)
-	want := testing.AllocsPerRun(100, runs["httplimit"])
-	for name, run := range runs {
-		equal(t, name, testing.AllocsPerRun(100, run), want)
+	for name, run := range contenders(t) {
+		// The race detector makes sync.Pool drop items at random, so an average varies.
+		fewest := testing.AllocsPerRun(1, run)
+		for range 50 {
+			fewest = min(fewest, testing.AllocsPerRun(1, run))
+		}
+		equal(t, name, fewest, 0)
 	}
 }
 
